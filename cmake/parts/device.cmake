@@ -1,0 +1,1 @@
+set(wharf_device_parts core)

@@ -1,0 +1,1 @@
+set(wharf_parcel_parts core)

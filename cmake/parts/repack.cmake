@@ -1,0 +1,1 @@
+set(wharf_repack_parts core codec hdf5 parcel device)
