@@ -1,0 +1,8 @@
+#pragma once
+
+#include <wharf/codec/deflate.hpp>
+#include <wharf/codec/fletcher32.hpp>
+#include <wharf/codec/inflate.hpp>
+#include <wharf/codec/lz4.hpp>
+#include <wharf/codec/shuffle.hpp>
+#include <wharf/codec/zstd.hpp>
