@@ -1,0 +1,4 @@
+#pragma once
+
+#include <wharf/parcel.hpp>
+#include <wharf/parcel/endpoints/mpi.hpp>
