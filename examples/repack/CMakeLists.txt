@@ -1,0 +1,8 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_executable(wharf-repack main.cpp command_line.cpp display.cpp json_report.cpp signals.cpp)
+target_link_libraries(wharf-repack PRIVATE
+  wharf::repack wharf::mpi CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(wharf-repack PRIVATE WHARF_VERSION="${PROJECT_VERSION}")
+install(TARGETS wharf-repack)

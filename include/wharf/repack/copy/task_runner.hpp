@@ -1,0 +1,254 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <wharf/device/basic_pool.hpp>
+#include <wharf/repack/copy/exchange.hpp>
+#include <wharf/repack/copy/worker.hpp>
+
+namespace wharf::detail {
+
+/// Measures wall-clock time in laps.
+class stopwatch {
+ public:
+  double lap() {
+    const auto before = std::exchange(start_, std::chrono::steady_clock::now());
+    return std::chrono::duration<double>(start_ - before).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// Takes one rank's tasks through the pool: encode, ask rank 0 for addresses, write. A task takes
+/// its whole share of the memory budget before it starts, and never waits: the write is another
+/// task. The members are for the port's thread.
+class task_runner {
+ public:
+  using body = std::function<void(worker&)>;
+
+  task_runner(basic_port& port, basic_pool& pool, copy_context& context, const file& output,
+              std::size_t budget)
+      : port_(port),
+        pool_(pool),
+        context_(context),
+        output_(output),
+        budget_(budget),
+        threads_(pool.device_count()) {}
+  task_runner(const task_runner&) = delete;
+  task_runner& operator=(const task_runner&) = delete;
+
+  ~task_runner() {
+    stop();
+    std::unique_lock lock(mutex_);
+    none_in_pool_.wait(lock, [&] { return in_pool_ == 0; });
+  }
+
+  /// Starts a task if there is room for it, or nothing else is under way. `may_share` says that
+  /// it makes at most one chunk.
+  bool try_start(const job_size& size, bool may_share, const body& work) {
+    const std::size_t output = buffer_pool::footprint(size.output);
+    const std::size_t workspace = buffer_pool::footprint(size.workspace + mib);
+    {
+      const std::scoped_lock lock(mutex_);
+      // Enough are queued to outlast the port's thread being kept off a core.
+      if (encoding_ >= 4 * threads_ || under_way_ >= 16 * threads_ || !take(output + workspace))
+        return false;
+      ++encoding_;
+      ++under_way_;
+    }
+    auto state = std::make_shared<task_state>(context_.memory, size, output, workspace);
+    submit([this, state, may_share, work] { encode(state, may_share && threads_ > 1, work); },
+           size.bytes);
+    return true;
+  }
+
+  /// Takes memory for use outside tasks, on the terms of `try_start`.
+  bool try_take(std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    return take(size);
+  }
+
+  /// Thread-safe.
+  void give_back(std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    promised_ -= size;
+  }
+
+  /// Hands a task the addresses that it asked for.
+  void place(exchange::grant granted) {
+    {
+      const std::scoped_lock lock(mutex_);
+      auto waiting = waiting_.extract(granted.ticket);
+      if (!waiting) return;
+      writable_.emplace_back(std::move(waiting.mapped()), std::move(granted.offsets));
+    }
+    submit([this] { write_ready(); }, 0);
+  }
+
+  /// Makes the tasks end as soon as they can. Thread-safe.
+  void stop() { stopping_ = true; }
+  bool stopping() const { return stopping_; }
+
+  /// Whether no task is under way; after `stop`, whether none is running.
+  bool idle() {
+    const std::scoped_lock lock(mutex_);
+    return in_pool_ == 0 && (under_way_ == 0 || stopping_);
+  }
+
+  /// Records the exception being handled, if it is the first, and stops. Thread-safe.
+  void record_failure(index dataset = no_index) {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_.failed) failure_ = failure::from_current(port_.rank(), dataset);
+    stop();
+  }
+
+  /// These two are for when it is idle.
+  const failure& first_failure() const { return failure_; }
+  rank_report& report() { return report_; }
+
+ private:
+  struct task_state {
+    task_state(buffer_pool& memory, const job_size& size, std::size_t output_share,
+               std::size_t workspace_share)
+        : made(memory, size.output),
+          progress(size.bytes),
+          output(output_share),
+          workspace(workspace_share) {}
+
+    batch made;
+    std::optional<worker> hands;
+    std::uint64_t progress;
+    std::size_t output;
+    std::size_t workspace;
+    std::atomic<std::size_t> slices_left = 0;
+  };
+  using task_pointer = std::shared_ptr<task_state>;
+
+  bool take(std::size_t size) {
+    if (promised_ + size > budget_ && in_pool_ + under_way_ > 0) return false;
+    promised_ += size;
+    report_.peak_memory = std::max<std::uint64_t>(report_.peak_memory, promised_);
+    return true;
+  }
+
+  void submit(std::function<void()> step, std::uint64_t cost) {
+    {
+      const std::scoped_lock lock(mutex_);
+      ++in_pool_;
+    }
+    pool_.submit({[this, step = std::move(step)]() mutable {
+                    try {
+                      if (!stopping_) step();
+                    } catch (...) {
+                      record_failure();
+                    }
+                    step = nullptr;
+                    const std::scoped_lock lock(mutex_);
+                    if (--in_pool_ == 0) none_in_pool_.notify_all();
+                    port_.wake();
+                  },
+                  static_cast<double>(cost)});
+  }
+
+  /// Returns whether `step` succeeded.
+  bool timed(task_state& state, const std::function<void()>& step) {
+    stopwatch clock;
+    try {
+      step();
+    } catch (...) {
+      record_failure(state.hands->current());
+      return false;
+    }
+    const std::scoped_lock lock(mutex_);
+    report_.work_seconds += clock.lap();
+    return true;
+  }
+
+  void encode(const task_pointer& state, bool may_share, const body& work) {
+    write_ready();  // Ahead of their turn, while their bytes are in a cache.
+    worker& hands = state->hands.emplace(context_, state->made, may_share);
+    if (!timed(*state, [&] { work(hands); })) return;
+    const std::size_t slices = state->slices_left = hands.slices();
+    if (slices == 0) return ask_for_addresses(state);
+    for (std::size_t slice = 0; slice < slices; ++slice) {
+      submit(
+          [this, state, slice] {
+            if (timed(*state, [&] { state->hands->encode_slice(slice); }) &&
+                --state->slices_left == 0 && timed(*state, [&] { state->hands->join_slices(); }))
+              ask_for_addresses(state);
+          },
+          state->progress / slices);
+    }
+  }
+
+  void ask_for_addresses(const task_pointer& state) {
+    state->hands.reset();
+    std::uint64_t ticket = 0;
+    {
+      const std::scoped_lock lock(mutex_);
+      --encoding_;
+      promised_ -= state->workspace;
+      if (state->made.pieces.empty())
+        retire(*state);
+      else
+        waiting_.emplace(ticket = ++tickets_, state);
+    }
+    port_.post<&exchange::reserve>(0, port_.rank(), ticket, state->progress, state->made.pieces);
+  }
+
+  void write_ready() {
+    std::unique_lock lock(mutex_);
+    while (!writable_.empty()) {
+      auto [state, offsets] = std::move(writable_.front());
+      writable_.pop_front();
+      lock.unlock();
+      stopwatch clock;
+      state->made.write(output_, offsets);
+      lock.lock();
+      report_.write_seconds += clock.lap();
+      report_.bytes_written += state->made.size();
+      retire(*state);
+    }
+  }
+
+  void retire(const task_state& state) {
+    promised_ -= state.output;
+    --under_way_;
+  }
+
+  basic_port& port_;
+  basic_pool& pool_;
+  copy_context& context_;
+  const file& output_;
+  const std::size_t budget_;
+  const std::size_t threads_;
+  std::atomic<bool> stopping_ = false;
+
+  std::mutex mutex_;  // Guards all that follows.
+  std::condition_variable none_in_pool_;
+  std::size_t in_pool_ = 0;    // Steps that the pool holds.
+  std::size_t encoding_ = 0;   // Tasks that have yet to ask for addresses.
+  std::size_t under_way_ = 0;  // Tasks that have yet to be written.
+  std::size_t promised_ = 0;
+  std::uint64_t tickets_ = 0;
+  std::map<std::uint64_t, task_pointer> waiting_;
+  std::deque<std::pair<task_pointer, std::vector<std::uint64_t>>> writable_;
+  failure failure_;
+  rank_report report_;
+};
+
+}  // namespace wharf::detail

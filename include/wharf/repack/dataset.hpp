@@ -1,0 +1,112 @@
+#pragma once
+
+// What every rank knows about the datasets: plain values that can travel as parcels.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include <wharf/hdf5/class_registry.hpp>
+#include <wharf/parcel/serialization.hpp>
+#include <wharf/repack/box.hpp>
+#include <wharf/repack/report.hpp>
+
+namespace wharf::detail {
+
+using hdf5::check;
+using hdf5::filter_spec;
+using hdf5::handle;
+
+/// A place in one of the catalog's lists.
+using index = std::uint32_t;
+inline constexpr index no_index = ~index{0};
+
+enum class layout_kind : std::uint8_t { compact, contiguous, chunked, virtual_, external };
+
+/// How a dataset stores its values, apart from its extent.
+struct storage {
+  index type = 0;  ///< In the catalog's type table.
+  std::vector<std::byte> encoded_type;
+  std::size_t element_size = 0;
+
+  layout_kind layout = layout_kind::contiguous;
+  coords chunk;
+  std::vector<filter_spec> filters;
+  bool unfiltered_edges = false;
+  /// A plugin would rewrite the parameters in `filters` if it saw a dataset being created.
+  bool pinned = false;
+
+  H5D_alloc_time_t allocation_time = H5D_ALLOC_TIME_DEFAULT;
+  H5D_fill_time_t fill_time = H5D_FILL_TIME_IFSET;
+  H5D_fill_value_t fill_state = H5D_FILL_VALUE_DEFAULT;
+  std::vector<std::byte> fill;  ///< A user-defined value that holds no pointers.
+
+  bool is_chunked() const { return layout == layout_kind::chunked; }
+  bool is_elsewhere() const {
+    return layout == layout_kind::virtual_ || layout == layout_kind::external;
+  }
+  std::size_t chunk_bytes() const { return volume(chunk, element_size); }
+  /// What an element that was never written reads as; empty for zeros.
+  const_bytes background() const { return fill_time == H5D_FILL_TIME_NEVER ? const_bytes() : fill; }
+
+  friend void serialize(auto& archive, storage& self) {
+    archive(self.type, self.encoded_type, self.element_size, self.layout, self.chunk, self.filters,
+            self.unfiltered_edges, self.pinned, self.allocation_time, self.fill_time,
+            self.fill_state, self.fill);
+  }
+};
+
+struct dataset {
+  index object = 0;
+  index source = 0;  ///< In the table of storage forms, like `target`.
+  index target = 0;
+  hdf5::shape space;
+  std::vector<stored_chunk> chunks;
+  std::uint64_t offset = 0;  ///< Of contiguous data.
+  std::uint64_t stored_bytes = 0;
+  /// The offsets point into the input file. If not, only libhdf5 on rank 0 can read the values.
+  bool direct = false;
+
+  wharf::route route = route::no_data;
+  /// Each chunk is decoded again after encoding, and must come out the same.
+  bool check_round_trip = false;
+  /// Stored bytes that end in a checksum are checked as they are copied.
+  bool check_sums = false;
+
+  friend void serialize(auto& archive, dataset& self) {
+    archive(self.object, self.source, self.target, self.space, self.chunks, self.offset,
+            self.stored_bytes, self.direct, self.route, self.check_round_trip, self.check_sums);
+  }
+};
+
+/// The datasets of a file, in the order of their creation.
+class dataset_table {
+ public:
+  /// Equal forms share one place: most files have few, however many datasets.
+  index intern(const storage& form) {
+    const auto [place, is_new] =
+        places_.try_emplace(to_bytes(form), static_cast<index>(forms.size()));
+    if (is_new) forms.push_back(form);
+    return place->second;
+  }
+
+  const storage& source(const dataset& d) const { return forms[d.source]; }
+  const storage& target(const dataset& d) const { return forms[d.target]; }
+
+  friend void serialize(auto& archive, dataset_table& self) { archive(self.forms, self.datasets); }
+
+  std::vector<storage> forms;
+  std::vector<dataset> datasets;
+
+ private:
+  std::map<std::vector<std::byte>, index> places_;
+};
+
+/// Whether every element has been written, or at least has a place in the file.
+inline bool is_dense(const dataset& d, const storage& source) {
+  return !source.is_chunked() ||
+         d.chunks.size() == volume(hdf5::tile_counts(d.space.extent, source.chunk));
+}
+
+}  // namespace wharf::detail

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <optional>
+#include <string>
+
+#include <wharf/hdf5/datatype.hpp>
+#include <wharf/repack/input/catalog.hpp>
+
+namespace wharf::detail {
+
+using hdf5::field_kind;
+
+/// One reference of any kind, in memory, that was read from `file`.
+class reference {
+ public:
+  reference(field_kind kind, std::byte* place, hid_t file)
+      : kind_(kind), place_(place), file_(file) {}
+
+  static bool is_one(field_kind kind) { return kind >= field_kind::object_reference; }
+
+  /// Whether it names an object of its own file. If not, it is null or external, and is copied as
+  /// is.
+  bool is_local() const {
+    if (kind_ == field_kind::object_reference)
+      return hdf5::load<haddr_t>(place_) != 0 && hdf5::load<haddr_t>(place_) != HADDR_UNDEF;
+    if (std::all_of(place_, place_ + size(), [](std::byte b) { return b == std::byte{}; }))
+      return false;
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ == field_kind::reference) return file_name() == hdf5::file_name_of(file_);
+#endif
+    return true;
+  }
+
+  /// The address of its target, which may no longer exist; nothing if even that cannot be read.
+  std::optional<haddr_t> target() const {
+    if (kind_ == field_kind::object_reference) return hdf5::load<haddr_t>(place_);
+    handle opened;
+    if (kind_ == field_kind::region_reference)
+      opened = handle::adopt(H5Rdereference2(file_, H5P_DEFAULT, H5R_DATASET_REGION, place_));
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ == field_kind::reference) {
+      auto modern = hdf5::load<H5R_ref_t>(place_);
+      opened = handle::adopt(H5Ropen_object(&modern, H5P_DEFAULT, H5P_DEFAULT));
+    }
+#endif
+    if (!opened.valid()) return std::nullopt;
+    last_target_ = std::move(opened);  // Reading the region opens it again, now at less cost.
+    return hdf5::key_of(last_target_).address;
+  }
+
+  /// The dataspace and selection that it names within its target, if any.
+  handle region() const {
+    if (kind_ == field_kind::region_reference)
+      return {H5Rget_region(file_, H5R_DATASET_REGION, place_), "read a region reference"};
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ == field_kind::reference) {
+      auto modern = hdf5::load<H5R_ref_t>(place_);
+      const H5R_type_t type = H5Rget_type(&modern);
+      if (type == H5R_DATASET_REGION1 || type == H5R_DATASET_REGION2)
+        return {H5Ropen_region(&modern, H5P_DEFAULT, H5P_DEFAULT), "read a region reference"};
+    }
+#endif
+    return {};
+  }
+
+  /// The attribute that it names on its target, if any.
+  std::string attribute_name() const {
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ == field_kind::reference) {
+      const auto modern = hdf5::load<H5R_ref_t>(place_);
+      if (H5Rget_type(&modern) == H5R_ATTR)
+        return hdf5::read_text(
+            [&](char* text, std::size_t size) { return H5Rget_attr_name(&modern, text, size); },
+            "read an attribute reference");
+    }
+#endif
+    return "";
+  }
+
+  /// Makes it name the same part of the object at `address` in `new_file`.
+  void redirect(hid_t new_file, haddr_t address) {
+    if (kind_ == field_kind::object_reference) {
+      std::memcpy(place_, &address, sizeof address);
+      return;
+    }
+    const handle new_target = hdf5::open_object(new_file, address);
+    const handle selected = region();
+    if (kind_ == field_kind::region_reference)
+      check(H5Rcreate(place_, new_target, ".", H5R_DATASET_REGION, selected), "make a reference");
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ == field_kind::reference) {
+      const std::string name = attribute_name();
+      H5R_ref_t made{};
+      check(selected.valid() ? H5Rcreate_region(new_target, ".", selected, H5P_DEFAULT, &made)
+            : name.empty()   ? H5Rcreate_object(new_target, ".", H5P_DEFAULT, &made)
+                             : H5Rcreate_attr(new_target, ".", name.c_str(), H5P_DEFAULT, &made),
+            "make a reference");
+      clear();
+      std::memcpy(place_, &made, sizeof made);
+    }
+#endif
+  }
+
+  /// Makes it null.
+  void clear() {
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ == field_kind::reference) {
+      auto modern = hdf5::load<H5R_ref_t>(place_);
+      H5Rdestroy(&modern);
+    }
+#endif
+    std::memset(place_, 0, size());
+  }
+
+  /// The object of the catalog that it names, or `no_index` if that does not exist.
+  index find_in(const catalog& input, index file) const {
+    const std::optional<haddr_t> address = target();
+    return address ? input.find({input.files[file].number, *address}) : no_index;
+  }
+
+ private:
+  std::size_t size() const {
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ == field_kind::reference) return sizeof(H5R_ref_t);
+#endif
+    return kind_ == field_kind::object_reference ? sizeof(hobj_ref_t) : sizeof(hdset_reg_ref_t);
+  }
+
+#if H5_VERSION_GE(1, 12, 0)
+  std::string file_name() const {
+    const auto modern = hdf5::load<H5R_ref_t>(place_);
+    return hdf5::read_text(
+        [&](char* text, std::size_t size) { return H5Rget_file_name(&modern, text, size); },
+        "read a reference");
+  }
+#endif
+
+  field_kind kind_;
+  std::byte* place_;
+  hid_t file_;
+  mutable handle last_target_;
+};
+
+/// Calls `visit` with each reference in `data` that names an object of `file`.
+template <class Visit>
+void for_each_local_reference(hdf5::values& data, hid_t file, const Visit& visit) {
+  data.for_each_pointer([&](field_kind kind, std::byte* place) {
+    if (!reference::is_one(kind)) return;
+    reference each(kind, place, file);
+    if (each.is_local()) visit(each);
+  });
+}
+
+}  // namespace wharf::detail
