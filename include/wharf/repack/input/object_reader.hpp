@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -94,17 +95,27 @@ class object_reader {
     input_.table.datasets.push_back(std::move(d));
   }
 
-  void read_attributes(hid_t id, object& about, bool new_header) {
-    const auto add_name = [](hid_t, const char* name, const H5A_info_t* info,
-                             void* list) -> herr_t {
-      auto& added = static_cast<std::vector<attribute>*>(list)->emplace_back();
-      added.name = name;
-      added.encoding = info->cset;
+  std::vector<attribute> list_attributes(hid_t id, unsigned tracked) const {
+    using listed = std::vector<std::tuple<H5O_msg_crt_idx_t, std::string, H5T_cset_t>>;
+    const auto add = [](hid_t, const char* name, const H5A_info_t* info, void* list) -> herr_t {
+      static_cast<listed*>(list)->emplace_back(info->corder, name, info->cset);
       return 0;
     };
-    const auto [key, direction] = visiting_order(options_, about.settings.attribute_order);
-    check(H5Aiterate2(id, key, direction, nullptr, add_name, &about.attributes),
-          "list its attributes");
+    const auto [key, direction] = visiting_order(options_, tracked);
+    listed found;
+    check(H5Aiterate2(id, key, direction, nullptr, add, &found), "list its attributes");
+    if (key == H5_INDEX_CRT_ORDER) {  // Some writers give several attributes one number.
+      std::sort(found.begin(), found.end());
+      if (direction == H5_ITER_DEC) std::reverse(found.begin(), found.end());
+    }
+    std::vector<attribute> attributes(found.size());
+    for (std::size_t i = 0; i < found.size(); ++i)
+      std::tie(std::ignore, attributes[i].name, attributes[i].encoding) = std::move(found[i]);
+    return attributes;
+  }
+
+  void read_attributes(hid_t id, object& about, bool new_header) {
+    about.attributes = list_attributes(id, about.settings.attribute_order);
     for (attribute& each : about.attributes) {
       const handle opened = open_attribute(id, each.name);
       const handle type(H5Aget_type(opened), "read an attribute's type");

@@ -168,10 +168,11 @@ class walker {
     if (about.kind != H5O_TYPE_DATASET) return found;
     const dataset& d = input_.table.datasets[about.detail];
     const storage& source = input_.table.source(d);
-    if (!input_.types[source.type].layout.has_references || !has_values(d, source) ||
-        source.layout == layout_kind::virtual_)
-      return found;
+    if (!input_.types[source.type].layout.has_references) return found;
     load_filters(classes_, source.filters);
+    hdf5::values fill = read_fill(input_.open(place), source, input_.types[source.type]);
+    search(fill);
+    if (!has_values(d, source) || source.layout == layout_kind::virtual_) return found;
     for (slab_reader slabs = read_slabs(input_, d, false, options_.memory / 16);
          auto slab = slabs.next(); tick_())
       search(slab->data);

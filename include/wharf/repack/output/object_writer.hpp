@@ -47,7 +47,7 @@ class object_writer {
     if (link.object == no_index)
       input_.about(link.parent, [&] { create_symbolic(link); });
     else
-      input_.about(link.object, [&] { create_hard(link); });
+      input_.about(link.object, [&] { create_hard(next_entry_ - 1); });
     decorate_types();
     return true;
   }
@@ -83,23 +83,59 @@ class object_writer {
           "create a link");
   }
 
-  void create_hard(const entry& link) {
+  void create_hard(index place) {
+    const entry& link = input_.entries[place];
     const object& about = input_.objects[link.object];
-    if (about.kind == H5O_TYPE_NAMED_DATATYPE) return attach(committed(link.object), link);
-    if (output_.has(link.object)) return attach(output_.open(link.object), link);
-
-    const bool is_group = about.kind == H5O_TYPE_GROUP;
-    handle made = is_group ? create_group(about, link) : create_dataset(about, link);
-    if (link.parent == no_index) attach(made, link);
-    output_.addresses[link.object] = hdf5::key_of(made).address;
-    decorate(link.object, made);
-    if (is_group) {
-      groups_.emplace_back(link.object, std::move(made));
-    } else if (const route way = input_.table.datasets[about.detail].route; way == route::libhdf5) {
-      values_.copy_dataset(about.detail, made, !format_.cloud);
-    } else if (way != route::no_data) {
-      keep_open(about.detail, std::move(made));
+    handle id;
+    if (about.kind == H5O_TYPE_NAMED_DATATYPE) {
+      attach(committed(link.object), link);
+    } else if (output_.has(link.object)) {
+      attach(id = output_.open(link.object), link);
+      unlinked_.erase(link.object);
+    } else {
+      id = create(link.object, link);
+      if (link.parent == no_index) attach(id, link);
     }
+    if (about.entry != place) return;
+    if (about.kind == H5O_TYPE_GROUP) {
+      groups_.emplace_back(link.object, std::move(id));
+    } else if (about.kind == H5O_TYPE_DATASET) {
+      const route way = input_.table.datasets[about.detail].route;
+      if (way == route::libhdf5)
+        values_.copy_dataset(about.detail, id, !format_.cloud);
+      else if (way != route::no_data)
+        keep_open(about.detail, std::move(id));
+    }
+  }
+
+  /// Creates a group or dataset, under `link` if that has a parent.
+  handle create(index place, const entry& link) {
+    const object& about = input_.objects[place];
+    handle made =
+        about.kind == H5O_TYPE_GROUP ? create_group(about, link) : create_dataset(about, link);
+    output_.addresses[place] = hdf5::key_of(made).address;
+    decorate(place, made);
+    return made;
+  }
+
+  /// A fill value cannot be changed later, so what it refers to is created ahead of its link.
+  hdf5::values fill_with_pointers(const dataset& d) {
+    const storage& target = input_.table.target(d);
+    const index file = input_.objects[d.object].file;
+    hdf5::values fill = read_fill(input_.open(d.object), target, input_.types[target.type]);
+    if (++fills_under_way_ > 100)
+      fail("its fill value refers to itself, or to over 100 others in turn");
+    for_each_local_reference(fill, input_.files[file].id, [&](const reference& each) {
+      const index place = each.find_in(input_, file);
+      if (place == no_index || output_.has(place)) return;
+      if (input_.objects[place].kind == H5O_TYPE_NAMED_DATATYPE)
+        committed(place);
+      else
+        unlinked_[place] = create(place, {});
+    });
+    --fills_under_way_;
+    values_.redirect(d.object, fill);
+    return fill;
   }
 
   void attach(hid_t id, const entry& link) const {
@@ -167,20 +203,18 @@ class object_writer {
     const type_entry& type = input_.types[target.type];
     const object_settings& settings = input_.objects[d.object].settings;
     if (dataset_key_ == std::pair(d.target, settings)) return dataset_list_;
+    const bool fill_has_pointers =
+        target.fill_state == H5D_FILL_VALUE_USER_DEFINED && target.fill.empty();
+    const hdf5::values fill = fill_has_pointers ? fill_with_pointers(d) : hdf5::values();
     dataset_key_.reset();
-    if (target.is_elsewhere()) {  // Nothing is ever written through the copy.
-      dataset_list_ =
-          handle(H5Dget_create_plist(input_.open(d.object)), "read its storage settings");
-    } else {
-      dataset_list_ = creation_list(target, type.id);
-      if (target.fill_state == H5D_FILL_VALUE_USER_DEFINED && target.fill.empty()) {
-        hdf5::values fill = read_fill(input_.open(d.object), target, type);
-        values_.redirect(d.object, fill);
-        check(H5Pset_fill_value(dataset_list_, type.id, fill.data()), "set the fill value");
-      } else {
-        dataset_key_.emplace(d.target, settings);
-      }
-    }
+    // Nothing is ever written through the copy of a virtual or external dataset.
+    dataset_list_ = target.is_elsewhere() ? handle(H5Dget_create_plist(input_.open(d.object)),
+                                                   "read its storage settings")
+                                          : creation_list(target, type.id);
+    if (fill_has_pointers)
+      check(H5Pset_fill_value(dataset_list_, type.id, fill.data()), "set the fill value");
+    else if (!target.is_elsewhere())
+      dataset_key_.emplace(d.target, settings);
     apply_settings(dataset_list_, settings, false, format_);
     return dataset_list_;
   }
@@ -236,11 +270,13 @@ class object_writer {
   hdf5::class_registry& classes_;
   value_writer& values_;
 
-  std::size_t next_entry_ = 0;
+  index next_entry_ = 0;
+  int fills_under_way_ = 0;
   std::vector<std::pair<index, handle>> groups_;  // From the root to the last one created.
   std::map<index, handle> datasets_;
   std::map<index, handle> types_;
-  std::vector<index> bare_types_;  // Committed, but not yet decorated.
+  std::map<index, handle> unlinked_;  // Closing one would delete it.
+  std::vector<index> bare_types_;     // Committed, but not yet decorated.
 
   std::array<handle, 2> link_lists_;
   std::array<handle, 2> attribute_lists_;

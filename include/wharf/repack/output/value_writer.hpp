@@ -84,8 +84,6 @@ class value_writer {
         each.clear();
         warnings_.add("it has references to objects that no longer exist; they become null",
                       [&] { return input_.path_of(owner); });
-      } else if (!output_.has(target)) {
-        fail("its fill value refers to {}, which comes later in the file", input_.path_of(target));
       } else {
         each.redirect(output_.file, output_.addresses[target]);
       }
