@@ -1,75 +1,95 @@
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
-#include <libdeflate.h>
-
+#include <wharf/codec/detail/encoder.hpp>
+#include <wharf/codec/detail/memory.hpp>
+#include <wharf/codec/detail/zlib_frame.hpp>
 #include <wharf/core/bytes.hpp>
 #include <wharf/core/error.hpp>
-#include <wharf/core/handle.hpp>
 
 namespace wharf::codec {
 
 struct deflate_options {
+  /// 0 to 9: the level of zlib whose size is to be met. 0 stores.
   int level = 6;
+  /// With `shuffled`, says that the input is this many byte planes. A wrong hint still decodes.
   std::size_t element_size = 1;
   bool shuffled = false;
 };
 
+/// One part of a zlib stream, for `join_pieces`. `encoded` points into the caller's buffer.
 struct deflate_piece {
   const_bytes encoded;
   std::size_t input_size;
   std::uint32_t adler;
 };
 
+/// Writes zlib streams of about zlib's size with as little search as the data allows. The output
+/// depends only on the arguments. Use one per thread; the first call allocates about 900 KiB.
 class deflater {
  public:
-  static std::size_t bound(std::size_t size) { return size + size / 1000 + 128; }
+  /// The room that `compress` and `compress_piece` need.
+  static std::size_t bound(std::size_t size) { return size + size / 256 + 512; }
 
+  /// Returns the size written.
   std::size_t compress(const_bytes in, bytes out, const deflate_options& options) {
-    if (options.level != level_) coder_.reset(libdeflate_alloc_compressor(level_ = options.level));
-    if (!coder_) fail("deflate level {} is not in 0..9", options.level);
-    const std::size_t size =
-        libdeflate_zlib_compress(coder_.get(), in.data(), in.size(), out.data(), out.size());
-    if (size == 0) fail("deflate output does not fit in {} bytes", out.size());
-    return size;
+    detail::require_room(out, bound(in.size()), "deflate");
+    detail::u8* end =
+        encode(in, 0, in.size(), detail::put_zlib_header(detail::raw(out)), options, true);
+    end = detail::put_zlib_trailer(end, detail::adler32(in));
+    return static_cast<std::size_t>(end - detail::raw(out));
   }
 
-  // Pieces are stored for now.
+  /// Encodes `size` bytes at `offset` of `whole`, and reads the 32 KiB before them too.
   deflate_piece compress_piece(const_bytes whole, std::size_t offset, std::size_t size, bytes out,
-                               const deflate_options&) {
-    std::byte* next = out.data();
-    for (std::size_t done = 0; done < size; done += 65535) {
-      const std::size_t n = std::min<std::size_t>(65535, size - done);
-      for (const std::size_t byte : {std::size_t{0}, n, n >> 8, ~n, ~n >> 8})
-        *next++ = static_cast<std::byte>(byte);
-      next = std::ranges::copy(whole.subspan(offset + done, n), next).out;
-    }
-    return {{out.data(), next}, size, libdeflate_adler32(1, whole.data() + offset, size)};
+                               const deflate_options& options) {
+    if (offset > whole.size() || size > whole.size() - offset)
+      fail("a piece of {} bytes at {} lies outside an input of {}", size, offset, whole.size());
+    detail::require_room(out, bound(size), "deflate");
+    const detail::u8* end = encode(whole, offset, size, detail::raw(out), options, false);
+    return {out.first(static_cast<std::size_t>(end - detail::raw(out))), size,
+            detail::adler32(whole.subspan(offset, size))};
   }
 
  private:
-  wharf::detail::unique_handle<libdeflate_compressor, libdeflate_free_compressor> coder_;
-  int level_ = -1;
+  detail::u8* encode(const_bytes whole, std::size_t offset, std::size_t size, detail::u8* out,
+                     const deflate_options& options, bool last) {
+    if (options.level < 0 || options.level > 9)
+      fail("deflate level {} is not in 0 to 9", options.level);
+    if (!encoder_) encoder_ = std::make_unique_for_overwrite<detail::encoder>();
+    const bool planes = options.shuffled && options.element_size > 1;
+    return encoder_->encode({.data = {detail::raw(whole), offset + size},
+                             .begin = offset,
+                             .plane_size = planes ? whole.size() / options.element_size : 0,
+                             .level = static_cast<detail::u32>(options.level),
+                             .last = last},
+                            out);
+  }
+
+  std::unique_ptr<detail::encoder> encoder_;
 };
 
+/// Writes the zlib stream of a whole input from all its pieces, in order. Returns the size written.
 inline std::size_t join_pieces(std::span<const deflate_piece> pieces, bytes out) {
-  std::byte* next = out.data();
-  const auto put = [&](std::initializer_list<std::uint64_t> list) {
-    for (const auto byte : list) *next++ = static_cast<std::byte>(byte);
-  };
-  std::uint64_t a = 1;
-  std::uint64_t b = 0;
-  put({0x78, 0x9c});
-  for (const auto& piece : pieces) {
-    next = std::ranges::copy(piece.encoded, next).out;
-    b = (b + (piece.adler >> 16) + piece.input_size * (a + 65520)) % 65521;
-    a = (a + (piece.adler & 0xffff) + 65520) % 65521;
+  constexpr detail::u16 empty_last_block = 3;
+  std::size_t size = detail::zlib_header_size + sizeof empty_last_block + detail::zlib_trailer_size;
+  for (const deflate_piece& piece : pieces) size += piece.encoded.size();
+  detail::require_room(out, size, "joining deflate pieces");
+
+  detail::u8* next = detail::put_zlib_header(detail::raw(out));
+  std::uint32_t adler = 1;
+  for (const deflate_piece& piece : pieces) {
+    detail::copy_bytes(next, piece.encoded.data(), piece.encoded.size());
+    next += piece.encoded.size();
+    adler = detail::join_adler32(adler, piece.adler, piece.input_size);
   }
-  put({3, 0, b >> 8, b, a >> 8, a});
-  return static_cast<std::size_t>(next - out.data());
+  detail::store(next, empty_last_block);
+  detail::put_zlib_trailer(next + sizeof empty_last_block, adler);
+  return size;
 }
 
 }  // namespace wharf::codec

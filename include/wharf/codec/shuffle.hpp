@@ -1,24 +1,35 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
+#include <wharf/codec/detail/memory.hpp>
+#include <wharf/codec/detail/transpose.hpp>
 #include <wharf/core/bytes.hpp>
+#include <wharf/core/error.hpp>
 
 namespace wharf::codec {
+namespace detail {
 
-inline void shuffle(const_bytes in, bytes out, std::size_t element_size) {
+template <direction Way>
+void reorder(const_bytes in, bytes out, std::size_t element_size) {
+  if (element_size == 0) fail("shuffle needs an element size of at least 1");
+  require_room(out, in.size(), "shuffle");
   const std::size_t count = in.size() / element_size;
-  for (std::size_t b = 0; b < element_size; ++b)
-    for (std::size_t i = 0; i < count; ++i) out[b * count + i] = in[i * element_size + b];
-  std::ranges::copy(in.subspan(count * element_size), out.data() + count * element_size);
+  const std::size_t moved = element_size > 1 && count > 1 ? count * element_size : 0;
+  if (moved != 0) transposer<Way>{raw(in), raw(out), element_size, count}.run();
+  copy_bytes(out.data() + moved, in.data() + moved, in.size() - moved);
+}
+
+}  // namespace detail
+
+/// HDF5's shuffle filter: the first byte of every element, then the second, and so on. Trailing
+/// bytes that make no whole element are copied.
+inline void shuffle(const_bytes in, bytes out, std::size_t element_size) {
+  detail::reorder<detail::direction::to_planes>(in, out, element_size);
 }
 
 inline void unshuffle(const_bytes in, bytes out, std::size_t element_size) {
-  const std::size_t count = in.size() / element_size;
-  for (std::size_t b = 0; b < element_size; ++b)
-    for (std::size_t i = 0; i < count; ++i) out[i * element_size + b] = in[b * count + i];
-  std::ranges::copy(in.subspan(count * element_size), out.data() + count * element_size);
+  detail::reorder<detail::direction::to_elements>(in, out, element_size);
 }
 
 }  // namespace wharf::codec

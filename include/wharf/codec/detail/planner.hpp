@@ -1,0 +1,196 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <wharf/codec/detail/kinds.hpp>
+#include <wharf/codec/detail/match_index.hpp>
+#include <wharf/codec/detail/memory.hpp>
+#include <wharf/codec/detail/parse.hpp>
+#include <wharf/codec/detail/runs.hpp>
+#include <wharf/codec/detail/size_ledger.hpp>
+#include <wharf/codec/detail/trial.hpp>
+
+namespace wharf::codec::detail {
+
+/// Gives each stretch the cheapest recipe that keeps the whole near zlib's size.
+class planner {
+ public:
+  /// `scratch` has room for the tokens of one stretch.
+  planner(std::span<stretch> stretches, u32 level, match_index& index, token* scratch)
+      : stretches_(stretches), level_(level), index_(index), scratch_(scratch) {}
+
+  /// `kinds` is only storage to reuse.
+  void plan(std::vector<kind>& kinds) {
+    sort_into_kinds(stretches_, kinds);
+    std::size_t undecided = stretches_.back().bytes.end - stretches_.front().bytes.begin;
+    // Cheap ways to decide go first, and what they save pays for the kinds that are left.
+    for (const auto choose : {&planner::at_sight, &planner::at_a_glance, &planner::by_trial,
+                              &planner::by_larger_trial}) {
+      for (std::size_t i = kinds.size(); i-- > 0;) {
+        kind& group = kinds[i];
+        if (group.how) continue;
+        share_ = static_cast<float>(group.size) / static_cast<float>(undecided);
+        group.how = (this->*choose)(group);
+        if (group.how) undecided -= group.size;
+      }
+    }
+    for (const kind& group : kinds) {
+      const recipe how = group.how.value_or(safe_recipe(group));
+      for (std::size_t i = 0, at = group.first; i < group.count; ++i) {
+        stretches_[at].how = adapt(how, stretches_[at].stats);
+        at = stretches_[at].next_of_kind;
+      }
+    }
+    index_.forget();
+  }
+
+ private:
+  static constexpr std::size_t min_sample = kib;
+  static constexpr std::size_t min_trial_size = 4 * kib;
+  static constexpr std::size_t min_search_trial_size = 40 * kib;
+  static constexpr std::size_t size_per_specimen = 160 * kib;
+
+  /// Constants, noise, and data that takes too few bits to matter.
+  std::optional<recipe> at_sight(const kind& group) {
+    if (group.total.edges == group.count) return runs_recipe;
+    if (group.model->stats.variety > 100 && group.total.samples >= 200 &&
+        group.short_share() < 0.0025F) {
+      ledger_.try_spend({7 * static_cast<float>(group.size)}, {});
+      return literals_recipe;
+    }
+    if (ledger_.try_spend({.share = 0.2F}, {run_bits(group.total.edges)})) return runs_recipe;
+    return std::nullopt;
+  }
+
+  std::optional<recipe> at_a_glance(const kind& group) {
+    if (group.count < 3 || !suits_a_trial(group)) return std::nullopt;
+    trial test = start_trial(group, 1, sample_size(group) / 4);
+    return first_affordable(test, {literals_recipe, runs_recipe});
+  }
+
+  std::optional<recipe> by_trial(const kind& group) {
+    if (!suits_a_trial(group)) return std::nullopt;
+    trial test = start_trial(group, specimen_count(group), sample_size(group));
+    if (const auto how = first_affordable(test, {literals_recipe, runs_recipe})) return how;
+    if (group.size >= min_search_trial_size ||
+        ledger_.affords({0, share_}, {0, test.reference_bits() / 10}))
+      return shallowest_search(test, {1, 3}, false);
+    // A small kind is encoded safely in about the time that more trials would take.
+    if (test.short_match_length() > min_match) return std::nullopt;
+    return first_affordable(test, {search_recipe(min_match, 1)});
+  }
+
+  /// A recipe that is as good as zlib's often fails only for the error of a small sample.
+  std::optional<recipe> by_larger_trial(const kind& group) {
+    if (level_ <= 3 || !suits_a_trial(group) || 32 * sample_size(group) > group.size ||
+        group.count < 8)
+      return std::nullopt;
+    trial test = start_trial(group, specimen_count(group), 4 * sample_size(group));
+    return shallowest_search(test, {3}, true);
+  }
+
+  std::optional<recipe> first_affordable(trial& test, std::initializer_list<recipe> recipes) {
+    for (const recipe& how : recipes)
+      if (ledger_.try_spend({test.reference_bits(), share_}, test.run(how))) return how;
+    return std::nullopt;
+  }
+
+  /// Tries two keys at each of `efforts`, then goes deeper with the better one.
+  std::optional<recipe> shallowest_search(trial& test, std::initializer_list<u32> efforts,
+                                          bool thorough) {
+    // Longer keys suit data whose short matches are mostly chance.
+    constexpr std::array<std::array<u32, 2>, 9> likely_keys{
+        {{3, 4}, {4, 3}, {4, 6}, {6, 4}, {6, 12}, {8, 12}, {8, 12}, {8, 12}, {8, 12}}};
+    std::array<u32, 2> keys = likely_keys[test.short_match_length() - min_match];
+    for (const u32 effort : efforts) {
+      std::array<loss, 2> costs;
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        const recipe how = search_recipe(keys[i], effort);
+        costs[i] = test.run(how);
+        if (ledger_.try_spend({test.reference_bits(), share_}, costs[i])) return how;
+      }
+      if (costs[1].bits < costs[0].bits) std::swap(keys[0], keys[1]);
+    }
+    if (level_ <= 3) return std::nullopt;
+    const recipe deep = search_recipe(keys[0], 10);
+    if (!thorough) return first_affordable(test, {deep});
+    return first_affordable(
+        test, {deep, {method::lazy, {keys[0], chaining::exhaustive}, 1U << (level_ - 1)}});
+  }
+
+  /// Below level 4, whether zlib finds long matches hangs on all that it has parsed before. That
+  /// can be neither sampled nor taken up midway, but a better search beats it.
+  bool outruns_reference(const kind& group) const {
+    return level_ <= 3 && group.long_share() > 0.1F;
+  }
+
+  recipe safe_recipe(const kind& group) const {
+    return outruns_reference(group) ? search_recipe(min_match, 8 * level_ + 2)
+                                    : reference_recipe(level_);
+  }
+
+  /// Where long matches abound, the bits go to the rare places between them, which slices miss.
+  static float clump_error(const kind& group) {
+    return 0.025F * group.long_share() * static_cast<float>(group.size);
+  }
+
+  bool suits_a_trial(const kind& group) const {
+    const float most_long = level_ <= 3 && group.model->stats.variety > 8 ? 0.25F : 0.6F;
+    return group.size >= min_trial_size && (group.long_share() < most_long ||
+                                            ledger_.affords({0, share_}, {0, clump_error(group)}));
+  }
+
+  static std::size_t specimen_count(const kind& group) {
+    return std::min({group.count, 2 + group.size / size_per_specimen, sample::max_specimens});
+  }
+
+  /// Data of few edges yields few tokens to judge by, and is quick to parse.
+  static std::size_t sample_size(const kind& group) {
+    return std::clamp(384 * group.size / group.total.edges, group.size / 64, group.size / 4);
+  }
+
+  /// The specimens are the middles of `count` equal parts of the kind.
+  trial start_trial(const kind& group, std::size_t count, std::size_t size) {
+    for (std::size_t i = 0, at = group.first, taken = 0; taken < count; ++i) {
+      if (i == (2 * taken + 1) * group.count / (2 * count))
+        specimens_[taken++] = stretches_[at].bytes;
+      at = stretches_[at].next_of_kind;
+    }
+    // Short slices see more of how the literals vary, and long ones hold more whole matches.
+    const bool dense = 2 * group.total.edges > group.size;
+    const sample taken{.specimens = std::span(specimens_).first(count),
+                       .slices = dense ? sample::max_slices : 6,
+                       .size = std::max(size, count * min_sample),
+                       .weight = group.size,
+                       .clump_error = clump_error(group)};
+    return {index_, scratch_, taken, level_};
+  }
+
+  /// Corrects a kind's recipe for one stretch: long repeats come in clumps that a trial can miss,
+  /// and noise is not worth counting.
+  static recipe adapt(const recipe& how, const profile& stats) {
+    const bool varied = stats.variety > 16;
+    const bool literals = how.how == method::literals;
+    if ((literals && stats.repeats[2] > 0) ||
+        (how.how == method::runs && stats.rich_repeats > (varied ? 0 : stats.repeats[2] / 4)))
+      return search_recipe(varied ? 4 : 12, 3);
+    return literals && stats.variety > 238 ? recipe{method::stored} : how;
+  }
+
+  std::span<stretch> stretches_;
+  u32 level_;
+  match_index& index_;
+  token* scratch_;
+  size_ledger ledger_;
+  /// Of the kind being decided, among the kinds that are left.
+  float share_ = 1;
+  std::array<extent, sample::max_specimens> specimens_;
+};
+
+}  // namespace wharf::codec::detail

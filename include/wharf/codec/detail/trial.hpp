@@ -1,0 +1,155 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <span>
+
+#include <wharf/codec/detail/block_code.hpp>
+#include <wharf/codec/detail/match_index.hpp>
+#include <wharf/codec/detail/memory.hpp>
+#include <wharf/codec/detail/parse.hpp>
+#include <wharf/codec/detail/size_ledger.hpp>
+#include <wharf/codec/detail/tokens.hpp>
+
+namespace wharf::codec::detail {
+
+/// What a trial looks at, and what that stands for.
+struct sample {
+  static constexpr std::size_t max_specimens = 8;
+  static constexpr std::size_t max_slices = 16;
+
+  std::span<const extent> specimens;  ///< The stretches that slices are taken from.
+  std::size_t slices;                 ///< In each specimen.
+  std::size_t size;                   ///< Of all the slices together.
+  std::size_t weight;                 ///< The size of the data that results are scaled to.
+  float clump_error;                  ///< What may hide between the slices, in bits.
+};
+
+/// Compares recipes with zlib's parse on a sample.
+class trial {
+ public:
+  /// `scratch` has room for the tokens of a whole specimen.
+  trial(match_index& index, token* scratch, const sample& taken, u32 level)
+      : index_(index),
+        scratch_(scratch),
+        sample_(taken),
+        slice_size_(taken.size / taken.specimens.size()) {
+    for (const extent specimen : taken.specimens)
+      slice_size_ = std::min(slice_size_, specimen.size());
+    slice_size_ /= taken.slices;
+    scale_ = static_cast<float>(taken.weight) /
+             static_cast<float>(slice_size_ * taken.slices * taken.specimens.size());
+    index.forget();
+    for (std::size_t i = 0; i < taken.specimens.size(); ++i) {
+      reference_[i] = measure(taken.specimens[i], reference_recipe(level));
+      for (const float bits : reference_[i]) reference_bits_ += scale_ * bits;
+      for (u32 s = 0; s < length_counts_.size(); ++s) {
+        const u32 count = counts_[first_length + s];
+        length_counts_[s] += count;
+        matches_ += count;
+        // Below level 4, zlib's chains depend on how it parsed the long matches before a slice.
+        if (level <= 3 && s >= 4) reference_doubt_ += static_cast<float>(count) / 2;
+      }
+    }
+  }
+
+  float reference_bits() const { return reference_bits_; }
+
+  loss run(const recipe& how) {
+    series by_slice;
+    series by_specimen;
+    for (std::size_t i = 0; i < sample_.specimens.size(); ++i) {
+      const slice_bits bits = measure(sample_.specimens[i], how);
+      const float before = by_slice.sum;
+      for (std::size_t j = 0; j < sample_.slices; ++j) by_slice.add(bits[j] - reference_[i][j]);
+      by_specimen.add(by_slice.sum - before);
+    }
+    // Slices can agree by luck, but two parses part ways by some bits at every match.
+    const auto matches = static_cast<float>(matches_);
+    const float variance = std::max({by_slice.variance(), by_specimen.variance(), 6 * matches});
+    // Few specimens cannot show how the data varies, which matters less the deeper the search.
+    const float unseen = std::max(by_slice.sum, 0.0F) / 5 +
+                         0.4F * matches / std::sqrt(static_cast<float>(how.effort));
+    const float doubt = reference_doubt_ + unseen / by_specimen.count;
+    return {scale_ * by_slice.sum,
+            std::hypot(scale_ * std::sqrt(variance + doubt * doubt), sample_.clump_error)};
+  }
+
+  /// The length that a quarter of zlib's matches do not exceed, or 11 if that is less.
+  u32 short_match_length() const {
+    u32 length = min_match;
+    for (u32 seen = length_counts_[0]; 4 * seen < matches_ && length < 11; ++length)
+      seen += length_counts_[length + 1 - min_match];
+    return length;
+  }
+
+ private:
+  using slice_bits = std::array<float, sample::max_slices>;
+
+  struct series {
+    float count = 0;
+    float sum = 0;
+    float squares = 0;
+
+    void add(float value) {
+      count += 1;
+      sum += value;
+      squares += value * value;
+    }
+    /// Of the sum.
+    float variance() const { return (count * squares - sum * sum) / std::max(count - 1, 1.0F); }
+  };
+
+  /// Uneven offsets keep the slices from lining up with the rows of an array.
+  extent slice_of(extent specimen, std::size_t i) const {
+    const std::size_t stride = specimen.size() / sample_.slices;
+    const std::size_t sixtieths = (specimen.begin / 64 + i * i * 37 + 11) % 61;
+    const std::size_t begin = specimen.begin + i * stride + (stride - slice_size_) * sixtieths / 60;
+    return {begin, begin + slice_size_};
+  }
+
+  /// The slices of a specimen share one Huffman code.
+  slice_bits measure(extent specimen, const recipe& how) {
+    std::array<token*, sample::max_slices + 1> cuts{scratch_};
+    slice_bits parsed_size;
+    for (std::size_t i = 0; i < sample_.slices; ++i) {
+      const extent slice = slice_of(specimen, i);
+      // Cutting the last match short would count against long keys.
+      const parsed stop = parse(index_, slice, 16, how, cuts[i]);
+      cuts[i + 1] = stop.tokens_end;
+      parsed_size[i] = static_cast<float>(stop.input_end - slice.begin);
+    }
+    counts_ = {};
+    counts_[end_of_block] = 1;
+    count_symbols(std::span<const token>(scratch_, cuts[sample_.slices]), counts_);
+    const code_lengths widths = with_extra_bits(best_lengths(counts_));
+    // A code fitted to a small sample flatters it by 1 / (2 ln 2) bits for each symbol used.
+    const auto used = static_cast<float>(alphabet_size - std::ranges::count(counts_, 0U));
+    const float overfit = 0.72F * used / static_cast<float>(sample_.slices);
+    slice_bits bits{};
+    for (std::size_t i = 0; i < sample_.slices; ++i) {
+      u32 sum = 0;
+      for (const token item : std::span(cuts[i], cuts[i + 1]))
+        sum += widths[static_cast<u16>(item)];
+      bits[i] =
+          (static_cast<float>(sum) + overfit) * static_cast<float>(slice_size_) / parsed_size[i];
+    }
+    return bits;
+  }
+
+  match_index& index_;
+  token* scratch_;
+  sample sample_;
+  std::size_t slice_size_;
+  float scale_;
+  std::array<slice_bits, sample::max_specimens> reference_{};
+  float reference_bits_ = 0;
+  float reference_doubt_ = 0;
+  u32 matches_ = 0;
+  symbol_counts counts_{};
+  std::array<u32, first_distance - first_length> length_counts_{};
+};
+
+}  // namespace wharf::codec::detail
