@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 
 #include <wharf/core/handle.hpp>
+#include <wharf/hdf5/array_conversion.hpp>
 #include <wharf/hdf5/library.hpp>
 
 namespace wharf::hdf5 {
@@ -49,8 +50,8 @@ inline std::vector<filter_spec> filters_of(hid_t creation_list) {
   return filters;
 }
 
-/// Adds filter and link classes to libhdf5 for the length of a job, and takes them out again when
-/// the last registry in the process goes. Use it under the library lock.
+/// Adds filters, link classes and a type conversion to libhdf5 for the length of a job, and takes
+/// them out again when the last registry in the process goes. Use it under the library lock.
 class class_registry {
  public:
   class_registry() {
@@ -66,6 +67,8 @@ class class_registry {
     for (const auto& [id, filter] : all.filters)
       if (filter.added) H5Zunregister(id);
     for (const H5L_type_t type : all.link_types) H5Lunregister(type);
+    if (all.converts_arrays)
+      H5Tunregister(H5T_PERS_SOFT, nullptr, H5I_INVALID_HID, H5I_INVALID_HID, convert_arrays);
     all = {};
   }
 
@@ -129,6 +132,20 @@ class class_registry {
     state_.link_types.push_back(type);
   }
 
+  /// Lets values of this layout be written without harm.
+  void load_conversions(const element_layout& layout) {
+    if (state_.converts_arrays || !needs_array_conversion(layout)) return;
+    const hsize_t one = 1;
+    const handle any_array(H5Tarray_create2(H5T_NATIVE_INT, 1, &one), "make a type");
+    check(H5Tregister(H5T_PERS_SOFT, "wharf arrays", any_array, any_array, convert_arrays),
+          "register a conversion");
+    state_.converts_arrays = true;
+    // Compounds still point at the array conversions just replaced, until something is
+    // unregistered.
+    check(H5Tunregister(H5T_PERS_SOFT, "wharf nothing", H5I_INVALID_HID, H5I_INVALID_HID, nullptr),
+          "register a conversion");
+  }
+
  private:
   struct known_filter {
     bool runs = false;
@@ -140,6 +157,7 @@ class class_registry {
     int users = 0;
     std::map<H5Z_filter_t, known_filter> filters;
     std::vector<H5L_type_t> link_types;
+    bool converts_arrays = false;
   };
 
   static state& shared() {

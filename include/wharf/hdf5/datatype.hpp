@@ -130,8 +130,10 @@ class element_layout {
   }
 
   static field_kind reference_kind(hid_t type) {
-    if (H5Tequal(type, H5T_STD_REF_OBJ) > 0) return field_kind::object_reference;
-    if (H5Tequal(type, H5T_STD_REF_DSETREG) > 0) return field_kind::region_reference;
+    // From the datatype message: H5Tequal denies that some nested references are what they are.
+    const int kind = std::to_integer<int>(encode_type(type)[3]) & 0xf;
+    if (kind == H5R_OBJECT) return field_kind::object_reference;
+    if (kind == H5R_DATASET_REGION) return field_kind::region_reference;
 #if H5_VERSION_GE(1, 12, 0)
     return field_kind::reference;
 #else

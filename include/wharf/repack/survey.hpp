@@ -55,6 +55,7 @@ struct survey {
          hdf5::class_registry& classes, const std::function<void()>& tick)
       : stamp(in, options.source.driver), input(options.native_types) {
     read_catalog(input, open_source(in, options), options, classes, tick);
+    for (const type_entry& type : input.types) classes.load_conversions(type.layout);
     std::error_code missing;
     const bool moves = !std::filesystem::equivalent(folder_of(in), folder_of(out), missing);
     scratch_file scratch(classes);

@@ -34,6 +34,8 @@ class type_table {
     return place;
   }
 
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
   const type_entry& operator[](index place) const { return entries_[place]; }
   const type_entry& target(index place) const { return entries_[entries_[place].target]; }
 
