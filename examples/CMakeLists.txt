@@ -7,3 +7,7 @@ function(wharf_add_example name)
 endfunction()
 
 wharf_add_example(sample_file wharf::hdf5)
+wharf_add_example(compress wharf::repack)
+wharf_add_example(pipeline wharf::repack wharf::mpi)
+wharf_add_example(post wharf::parcel)
+wharf_add_example(tasks wharf::device)

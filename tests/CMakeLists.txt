@@ -1,16 +1,41 @@
 find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 
-add_library(test_main STATIC support/main.cpp)
+add_library(test_main STATIC support/main.cpp support/folder.cpp)
 target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
-# Builds <name> from SOURCES and registers it with CTest.
+# Writes and reads HDF5 files through plain libhdf5.
+add_library(test_h5 STATIC support/h5_build.cpp support/h5_facts.cpp)
+target_link_libraries(test_h5 PUBLIC test_main wharf::hdf5)
+
+# Lets Open MPI start more ranks than cores, and as root.
+set(mpi_environment OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+                    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+
+# Builds <name> from SOURCES and registers it with CTest: once, or under mpiexec for each of RANKS.
 function(wharf_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;RANKS")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE test_main ${arg_LINK})
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 240)
+  foreach(ranks IN LISTS arg_RANKS)
+    add_test(NAME ${name}-${ranks}-ranks
+             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)
+    list(APPEND tests ${name}-${ranks}-ranks)
+  endforeach()
+  if(NOT arg_RANKS)
+    add_test(NAME ${name} COMMAND ${name})
+    set(tests ${name})
+  endif()
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 240 ENVIRONMENT "${mpi_environment}")
 endfunction()
 
 add_subdirectory(codec)
+wharf_add_test(test-core SOURCES core/core_test.cpp LINK wharf::core)
+wharf_add_test(test-device SOURCES device/pool_test.cpp LINK wharf::device)
+wharf_add_test(test-parcel SOURCES parcel/port_test.cpp parcel/serialization_test.cpp
+               LINK wharf::mpi RANKS 1 2 5)
+wharf_add_test(test-hdf5 SOURCES hdf5/chunk_index_test.cpp hdf5/address_driver_test.cpp LINK test_h5)
+add_subdirectory(repack)
+
+add_test(NAME test-package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run ${PROJECT_BINARY_DIR})
+set_tests_properties(test-package PROPERTIES TIMEOUT 240)

@@ -1,13 +1,13 @@
 find_package(CLI11 CONFIG QUIET)
 find_package(nlohmann_json CONFIG QUIET)
-if(NOT (TARGET wharf_libhdf5 AND CLI11_FOUND AND nlohmann_json_FOUND))
+if(NOT (TARGET wharf::hdf5 AND CLI11_FOUND AND nlohmann_json_FOUND))
   message(STATUS "wharf: leaving out bench-repack, which needs HDF5, CLI11 and nlohmann_json")
   return()
 endif()
 
 add_executable(bench-repack main.cpp inputs.cpp measure.cpp verify.cpp)
 target_link_libraries(bench-repack PRIVATE
-  bench_support wharf_libhdf5 CLI11::CLI11 nlohmann_json::nlohmann_json)
+  bench_support wharf::hdf5 CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # A program of its own, because one process cannot link both builds of libhdf5.
 find_package(PkgConfig QUIET)

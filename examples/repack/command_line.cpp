@@ -82,9 +82,12 @@ class declarations {
         names, "BYTES",
         [names, &target](std::string given) {
           const std::string original = given;
-          if (given.starts_with('-') || !CLI::AsSizeValue(false)(given).empty())
-            fail("{} takes a size in bytes, not '{}'", names, original);
-          target = whole_number<std::uint64_t>(names, given);
+          try {
+            if (!given.starts_with('-')) CLI::AsSizeValue(false)(given);
+            target = whole_number<std::uint64_t>(names, given);
+          } catch (const std::runtime_error&) {
+            fail("{} takes a size, such as 4096, 512M or 2GiB, not '{}'", names, original);
+          }
         },
         help);
   }
