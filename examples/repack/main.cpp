@@ -78,7 +78,8 @@ int run(wharf::basic_port& port, int argc, const char* const* argv) {
       if (args->options.list_datasets)
         text = (args->json ? command::as_json : command::as_table)(report, args->options.dry_run);
     }
-    if (speaks) std::fputs(text.c_str(), stdout);
+    if (speaks && (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0))
+      wharf::fail_errno("the work is done, but its report cannot be printed");
     return 0;
   } catch (const wharf::error& cause) {
     if (speaks) command::say(cause.what());

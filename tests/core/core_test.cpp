@@ -113,4 +113,14 @@ BOOST_AUTO_TEST_CASE(unfinished_files_can_be_removed_from_a_signal_handler) {
   TEST_CONTAINS(error_of([&] { unfinished.commit(); }), "was removed");
 }
 
+BOOST_AUTO_TEST_CASE(a_file_that_libhdf5_is_writing_is_not_replaced) {
+  write_file("out", "old");
+  const wharf::file holder("out", O_RDWR);
+  flock(holder.descriptor(), LOCK_SH);
+  wharf::pending_file next("out");
+  flock(holder.descriptor(), LOCK_EX);
+  TEST_CONTAINS(error_of([&] { next.commit(); }), "open for writing in another program");
+  BOOST_TEST(read_file("out") == "old");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

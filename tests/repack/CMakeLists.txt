@@ -2,7 +2,7 @@
 wharf_add_test(test-repack
   SOURCES harness.cpp partitioner_test.cpp syntax_test.cpp routes_test.cpp retile_test.cpp
           model_test.cpp references_test.cpp requests_test.cpp format_test.cpp plugins_test.cpp
-          faults_test.cpp property_test.cpp
+          companions_test.cpp faults_test.cpp property_test.cpp
   LINK test_h5 wharf::repack)
 
 if(TARGET wharf-repack)

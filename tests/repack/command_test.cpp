@@ -99,6 +99,7 @@ BOOST_AUTO_TEST_CASE(it_is_silent_unless_asked_and_names_stay_text) {
   for (const char* part :
        {"4.4 MB", "CHUNK=100x1000", "GZIP=1", "/y\\x1b[2J", "the whole file", "Time: "})
     TEST_CONTAINS(table, part);
+  BOOST_TEST(run("$R --json in.h5 out.h5 >/dev/full").status == 1);
   TEST_CONTAINS(succeed("$R --dry-run -f GZIP=1 in.h5"), "Estimate");
   BOOST_TEST(listing() == "in.h5");
 }

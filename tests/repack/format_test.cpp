@@ -149,8 +149,7 @@ BOOST_AUTO_TEST_CASE(a_cloud_file_has_its_metadata_in_front_and_wastes_little) {
     const auto paged = static_cast<double>(
         repack_same(asking("-f GZIP=1", {.format = {.cloud = true}}), {.ranks = 2}).output_bytes);
     BOOST_TEST(paged < 1.05 * unpaged,
-               paged / unpaged << " with chunks of " << chunk[0] << " rows: "
-                               << space_settings(own(H5Fget_create_plist(open_file("out.h5")))));
+               paged / unpaged << " with chunks of " << chunk[0] << " rows");
     BOOST_TEST(space_settings(own(H5Fget_create_plist(open_file("out.h5")))).starts_with("1 "));
 
     // With all but the front wiped, every object opens and every index can be walked.
@@ -162,6 +161,41 @@ BOOST_AUTO_TEST_CASE(a_cloud_file_has_its_metadata_in_front_and_wastes_little) {
     for (const char* path : {"fixed", "growing", "open", "small0", "small19"})
       BOOST_TEST(storage_of(path, "front.h5").bytes == storage_of(path).bytes);
   }
+}
+
+BOOST_AUTO_TEST_CASE(nothing_points_at_the_inputs_shared_messages) {
+  make_dataset(create_file("source.h5"), "x", {.extent = {5}});
+  {
+    const handle file = create_file("in.h5", H5F_LIBVER_LATEST, [](hid_t list) {
+      ok(H5Pset_shared_mesg_nindexes(list, 1));
+      ok(H5Pset_shared_mesg_index(list, 0, H5O_SHMESG_ALL_FLAG, 1));
+    });
+    const handle space = h5::make_space(coords{5});
+    for (const std::string name : {"1", "2"}) {
+      make_attribute(make_dataset(file, "numbers" + name, {.extent = {500}}), "a", H5T_IEEE_F64LE);
+      make_dataset(file, "strings" + name, {.extent = {5}, .type = string_type()});
+      make_dataset(
+          file, "virtual" + name,
+          {.extent = {5},
+           .tune = [&](hid_t list) { ok(H5Pset_virtual(list, space, "source.h5", "x", space)); },
+           .written = false});
+    }
+  }
+  for (const char* text : {"", "-f GZIP=1", "-f numbers1:SZIP=8,NN"})
+    for (const unsigned size : {1U, 1000U})
+      repack_same(asking(text, {.format = {.shared_messages = {{size}}}}));
+}
+
+BOOST_AUTO_TEST_CASE(a_newer_format_gives_sparse_data_no_vast_index) {
+  {
+    const handle file = create_file();
+    make_dataset(file, "roomy", {{5}, {1}, H5T_STD_I32LE, {10'000'000}});
+    write_part(make_dataset(file, "long",
+                            {{1'000'000'000'000}, {1}, H5T_STD_I32LE, {unlimited}, {}, false}),
+               {999'999'999'999}, {1});
+  }
+  BOOST_TEST(repack({.format = {.latest = true}, .verify = true}).output_bytes < 20'000U);
+  BOOST_TEST(repack({.format = {.cloud = true}, .verify = true}).output_bytes < 20'000U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

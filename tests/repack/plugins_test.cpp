@@ -1,4 +1,4 @@
-// Filters from outside libhdf5. These tests need the LZ4, bzip2 and bitshuffle plugins.
+// Filters from outside libhdf5. These tests need the LZ4, LZF, bzip2, bitshuffle and ZFP plugins.
 
 #include <array>
 #include <cstring>
@@ -20,13 +20,14 @@ constexpr int absent_id = 400;
 constexpr int lzf_id = 32000;
 constexpr int lz4_id = 32004;
 constexpr int bitshuffle_id = 32008;
+constexpr int zfp_id = 32013;
 constexpr int zstd_id = 32015;
 
 /// Loads the installed plugins even where a broken one would end libhdf5's own search.
 struct with_plugins : in_folder {
   with_plugins() {
     const h5::library_lock lock;
-    for (const int id : {bzip2_id, lzf_id, lz4_id, bitshuffle_id})
+    for (const int id : {bzip2_id, lzf_id, lz4_id, bitshuffle_id, zfp_id})
       BOOST_TEST_REQUIRE(classes.load(id), "filter " << id << " is not installed");
   }
   h5::class_registry classes;
@@ -82,6 +83,20 @@ BOOST_FIXTURE_TEST_CASE(plugins_work_in_and_out_and_keep_their_parameters, with_
       BOOST_TEST(storage_of("x").bytes < storage_of("x", "plain.h5").bytes);
     }
   }
+}
+
+BOOST_FIXTURE_TEST_CASE(zfp_keeps_its_header_and_is_rechunked_only_if_reversible, with_plugins) {
+  make_dataset(create_file("plain.h5"), "x",
+               {.extent = {64, 48}, .chunk = {16, 16}, .type = H5T_NATIVE_INT});
+  repack(asking("-f UD=32013,0,4,2,0,8,0"), {.in = "plain.h5", .out = "in.h5"});
+  for (const char* text : {"", "-f GZIP=1 -l CHUNK=9x9"}) repack_same(asking(text));
+  TEST_CONTAINS(refusal(asking("-l CHUNK=32x32")), "would change values");
+
+  repack_same(asking("-f UD=32013,0,4,5,0,0,0"), {.in = "plain.h5", .out = "in.h5"});
+  repack_same();
+  BOOST_TEST((storage_of("x").parameters == storage_of("x", "in.h5").parameters));
+  for (const char* text : {"-l CHUNK=32x32", "-l CHUNK=4x5"}) repack_same(asking(text));
+  TEST_CONTAINS(refusal(asking("-f FLET -f UD=32013,0,4,5,0,0,0")), "would change values");
 }
 
 BOOST_FIXTURE_TEST_CASE(lz4_lzf_and_zstd_need_no_plugin_even_for_strings, in_folder) {

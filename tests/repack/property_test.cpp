@@ -156,9 +156,7 @@ std::string random_requests(dice& roll, const random_file& input) {
   const std::vector<std::string> filters{"SHUF", "FLET", "GZIP=1", "GZIP=6", "NONE", "SZIP=8,NN"};
   std::string text;
   for (hsize_t count = roll.below(3); count > 0; --count) text += " -f " + roll.pick(filters);
-  if (text.ends_with("FLET -f SZIP=8,NN") || text.ends_with("6 -f SZIP=8,NN") ||
-      text.ends_with("1 -f SZIP=8,NN") || text.ends_with("NN -f SZIP=8,NN"))
-    text.clear();
+
   for (const auto& [path, extent] : input.datasets) {
     if (roll.one_in(4)) text += fmt::format(" -f {}:{}", path, roll.pick(filters));
     if (roll.one_in(5)) {

@@ -1,4 +1,5 @@
 #include <array>
+#include <filesystem>
 
 #include <wharf/hdf5/objects.hpp>
 
@@ -73,6 +74,30 @@ BOOST_AUTO_TEST_CASE(an_object_that_only_a_reference_leads_to_is_kept) {
     ok(H5Ldelete(file, "hidden", H5P_DEFAULT));
   }
   BOOST_TEST(repack_same().objects == 4U);
+}
+
+BOOST_AUTO_TEST_CASE(a_dimension_scale_does_not_bring_a_deleted_dataset_back) {
+  {
+    const handle file = create_file();
+    make_dataset(file, "deleted", {.extent = {100'000}});
+    make_attribute(make_dataset(file, "scale", {.extent = {9}}), "REFERENCE_LIST",
+                   compound_of({H5T_STD_REF_OBJ, H5T_STD_I32LE}), {9}, {"/deleted"});
+  }
+  ok(H5Ldelete(open_file("in.h5", H5F_ACC_RDWR), "deleted", H5P_DEFAULT));
+  BOOST_TEST(repack({.verify = true}).output_bytes < 10'000U);
+}
+
+BOOST_AUTO_TEST_CASE(a_deleted_object_that_cannot_be_read_does_not_stop_the_run) {
+  {
+    const handle file = create_file();
+    make_dataset(file, "deleted", {.extent = {1000}, .chunk = {100}});
+    make_attribute(file, "stale", H5T_STD_REF_OBJ, {9}, {"/deleted"});
+  }
+  ok(H5Ldelete(open_file("in.h5", H5F_ACC_RDWR), "deleted", H5P_DEFAULT));
+  std::string content = read_file("in.h5");
+  write_file("in.h5",
+             content.replace(content.find("TREE\1"), 4, "used"));  // As a later object would.
+  TEST_CONTAINS(warnings_of(repack({.verify = true})), "no longer exist");
 }
 
 BOOST_AUTO_TEST_CASE(a_dangling_reference_becomes_null_with_a_warning) {

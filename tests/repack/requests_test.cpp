@@ -121,4 +121,37 @@ BOOST_AUTO_TEST_CASE(an_inherited_lossy_filter_never_changes_values) {
                 "/x: SOFF=1,DS has changed values");
 }
 
+BOOST_AUTO_TEST_CASE(a_pattern_may_start_from_any_link_to_a_group) {
+  hard_link(open_file("in.h5", H5F_ACC_RDWR), "h", "g");
+  repack(asking("-f h/[c]:SHUF"));
+  BOOST_TEST(storage_of("g/c").filters == ids{2});
+  BOOST_TEST(storage_of("g/d").filters.empty());
+}
+
+BOOST_AUTO_TEST_CASE(szip_is_left_out_where_it_would_drop_bytes) {
+  make_dataset(create_file(), "x", {.extent = {500}, .type = H5T_IEEE_F64LE});
+  TEST_CONTAINS(warnings_of(repack_same(asking("-f FLET -f SZIP=8,NN"))), "cannot follow FLET");
+}
+
+BOOST_AUTO_TEST_CASE(unwritten_strings_keep_their_fill_value_without_chunks) {
+  const char* const fill = "none";
+  const handle type = string_type();
+  write_part(make_dataset(create_file(), "x",
+                          {{9},
+                           {3},
+                           type,
+                           {},
+                           [&](hid_t list) {
+                             ok(H5Pset_fill_value(list, type, static_cast<const void*>(&fill)));
+                           },
+                           false}),
+             {0}, {2});
+  repack(asking("-l CONTI", {.verify = true}));
+  std::vector<char*> after(9);
+  ok(H5Dread(own(H5Dopen2(open_file("out.h5"), "x", H5P_DEFAULT)), type, H5S_ALL, H5S_ALL,
+             H5P_DEFAULT, static_cast<void*>(after.data())));
+  BOOST_TEST(after[8] == "none");
+  for (char* text : after) H5free_memory(text);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -188,4 +188,19 @@ BOOST_AUTO_TEST_CASE(a_dry_run_writes_nothing_and_predicts_the_sizes) {
              boost::test_tools::tolerance(0.03));
 }
 
+BOOST_AUTO_TEST_CASE(native_leaves_types_whose_conversion_would_change_values) {
+  {
+    const handle file = create_file();
+    const handle flags = own(H5Tenum_create(
+        H5Tget_order(H5T_NATIVE_INT) == H5T_ORDER_LE ? H5T_STD_I16BE : H5T_STD_I16LE));
+    const short zero = 0;
+    ok(H5Tenum_insert(flags, "none", &zero));
+    make_dataset(file, "flags", {.extent = {9}, .type = flags});
+    const handle huge = own(H5Tcopy(H5T_IEEE_F32LE));
+    ok(H5Tset_ebias(huge, 1));
+    make_dataset(file, "huge", {.extent = {9}, .type = huge});
+  }
+  TEST_CONTAINS(warnings_of(repack_same({.native_types = true})), "/flags, /huge: no native type");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

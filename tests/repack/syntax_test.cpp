@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(a_file_reads_the_same_however_it_was_saved) {
        {"-f a b,/c:GZIP=1 -l CONTI", "\xEF\xBB\xBF-f a b,/c:GZIP=1\r\n\r\n-l CONTI\r\n",
         "# settings\n  -f \t a b,/c:GZIP=1   # why\n\n\n-l\nCONTI",
         "-f \"a b,/c:GZIP=1\" \\\n -l 'CONTI'", "--filter=a b,/c: GZIP = 1\r--layout CONTI",
-        "-f 'a b',/c:GZIP=1 -l CONTI"}) {
+        "-f 'a b',/c:GZIP=1 -l CONTI", "--filter='a b,/c:GZIP=1' --layout=CONTI"}) {
     BOOST_TEST_CONTEXT(text) {
       const auto options = asking(text);
       BOOST_TEST_REQUIRE(options.objects.size() == 1U);

@@ -145,6 +145,16 @@ void write_all(hid_t dataset, hid_t memory_type, const void* values) {
   ok(H5Dwrite(dataset, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 
+void soft_link(hid_t parent, const char* name, const char* target) {
+  ok(H5Lcreate_soft(target, parent, name, H5P_DEFAULT, H5P_DEFAULT));
+}
+void hard_link(hid_t parent, const char* name, const char* target) {
+  ok(H5Lcreate_hard(parent, target, parent, name, H5P_DEFAULT, H5P_DEFAULT));
+}
+void external_link(hid_t parent, const char* name, const char* file, const char* target) {
+  ok(H5Lcreate_external(file, target, parent, name, H5P_DEFAULT, H5P_DEFAULT));
+}
+
 handle string_type(std::size_t size) {
   handle type = own(H5Tcopy(H5T_C_S1));
   ok(H5Tset_size(type, size));

@@ -52,6 +52,10 @@ void make_attribute(hid_t owner, const std::string& name, hid_t type, const coor
 
 void write_all(hid_t dataset, hid_t memory_type, const void* values);
 
+void soft_link(hid_t parent, const char* name, const char* target);
+void hard_link(hid_t parent, const char* name, const char* target);
+void external_link(hid_t parent, const char* name, const char* file, const char* target);
+
 handle string_type(std::size_t size = H5T_VARIABLE);
 handle sequence_of(hid_t type);
 handle array_of(hid_t type, hsize_t length);

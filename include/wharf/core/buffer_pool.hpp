@@ -67,7 +67,7 @@ class buffer_pool {
     const std::size_t capacity = footprint(std::max<std::size_t>(size, 1));
     const std::scoped_lock lock(mutex_);
     // The most recently returned block is the likeliest to be in a cache.
-    const auto found = std::find_if(idle_.rbegin(), idle_.rend(), [&](bytes block) {
+    const auto found = std::ranges::find_if(idle_.rbegin(), idle_.rend(), [&](bytes block) {
       return block.size() >= capacity && block.size() <= capacity + capacity / 8;
     });
     if (found != idle_.rend()) {

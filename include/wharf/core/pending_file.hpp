@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include <sys/file.h>
 #include <sys/xattr.h>
 
 #include <wharf/core/file.hpp>
@@ -93,6 +94,7 @@ class pending_file {
 
   /// Syncs the file, renames it and syncs the folder.
   void commit() {
+    require_no_writer();
     if (struct stat older{}; stat(final_.c_str(), &older) == 0) inherit_from(older);
     content_.sync();
     if (!is_in_place(content_)) fail("{} was removed by another program", temporary_.string());
@@ -130,12 +132,22 @@ class pending_file {
     return errno == EAGAIN || errno == EACCES ? lock_result::busy : lock_result::unsupported;
   }
 
+  /// libhdf5 locks a file that it writes. Replacing that would lose whatever it wrote next.
+  void require_no_writer() const {
+    const int older = open(final_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (older < 0) return;
+    const file opened(older, name_);
+    if (flock(older, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      fail("{} is open for writing in another program", name_);
+  }
+
   file create() const {
     struct stat older{};
     const bool replaces = stat(final_.c_str(), &older) == 0;
     if (replaces && !S_ISREG(older.st_mode))
       fail("cannot write {}: it is not a regular file", name_);
     if (replaces && access(final_.c_str(), W_OK) != 0) fail_errno("cannot write {}", name_);
+    require_no_writer();
     for (int attempt = 0; attempt < 100; ++attempt) {
       const int made =
           open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);

@@ -47,9 +47,10 @@ class address_driver {
   /// Enters a chunk in the index and returns its offset in the file. Reserving it again at
   /// another size frees that space for others.
   std::uint64_t reserve_chunk(hid_t dataset, const hsize_t* origin, std::uint32_t skipped,
-                              std::uint64_t size) {
-    check(H5Dwrite_chunk(dataset, transfer_, skipped, origin, size, marker_), "reserve a chunk");
-    return noted(size);
+                              std::uint64_t data_size) {
+    check(H5Dwrite_chunk(dataset, transfer_, skipped, origin, data_size, marker_),
+          "reserve a chunk");
+    return noted(data_size);
   }
 
   /// Allocates the `size` bytes of a contiguous dataset and returns their offset in the file.

@@ -52,11 +52,11 @@ inline herr_t convert_arrays(hid_t from, hid_t to, H5T_cdata_t* call, std::size_
 
 /// Whether values of this layout need `convert_arrays` to be written safely.
 inline bool needs_array_conversion(const element_layout& layout) {
-  return !H5_VERSION_GE(2, 2, 0) &&
-         std::ranges::any_of(layout.fields, [](const element_layout::field& member) {
-           return !member.inner.empty() && member.inner[0].has_variable_length &&
-                  (member.kind == field_kind::array || needs_array_conversion(member.inner[0]));
-         });
+  constexpr bool mended = H5_VERSION_GE(2, 2, 0);
+  return !mended && std::ranges::any_of(layout.fields, [](const element_layout::field& member) {
+    return !member.inner.empty() && member.inner[0].has_variable_length &&
+           (member.kind == field_kind::array || needs_array_conversion(member.inner[0]));
+  });
 }
 
 }  // namespace wharf::hdf5

@@ -4,6 +4,7 @@
 // queries walk the whole index on each call, or visit every chunk that might exist, and give wrong
 // coordinates for some extensible arrays.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -91,20 +92,40 @@ inline hsize_t count_chunks(hid_t dataset) {
   return count;
 }
 
-/// Asks libhdf5 about each possible chunk in turn, for a file that has no image. The offsets and
+/// Asks libhdf5 about the chunks one by one, for a file that has no image. The offsets and
 /// masks stay unknown.
 inline std::vector<stored_chunk> probe_chunks(hid_t dataset, const chunk_grid& grid) {
   const hsize_t expected = count_chunks(dataset);
   const coords counts = tile_counts(grid.space.extent, grid.chunk);
   std::vector<stored_chunk> chunks;
-  coords origin;
+  coords origin(counts.size());
+  H5D_chunk_index_t kind = H5D_CHUNK_IDX_BTREE;
+  check(H5Dget_chunk_index_type(dataset, &kind), "examine the chunk index");
+  const auto add = [&](hsize_t number, hsize_t size) {
+    if (size > UINT32_MAX) fail("a chunk is over the limit of 4 GiB");
+    chunks.push_back({number, 0, static_cast<std::uint32_t>(size), 0});
+  };
+  // Asking for each chunk by its place in a B-tree is quadratic, but quicker if they are few.
+  if ((kind == H5D_CHUNK_IDX_BTREE || kind == H5D_CHUNK_IDX_BT2) &&
+      expected / 16 < volume(counts) / (expected + 1)) {
+    const handle space(H5Dget_space(dataset), "examine a dataset");
+    for (hsize_t place = 0; place < expected; ++place) {
+      hsize_t size = 0;
+      check(H5Dget_chunk_info(dataset, space, place, origin.data(), nullptr, nullptr, &size),
+            "find a chunk");
+      hsize_t number = 0;
+      for (std::size_t axis = 0; axis < counts.size(); ++axis)
+        number = number * counts[axis] + origin[axis] / grid.chunk[axis];
+      add(number, size);
+    }
+    std::ranges::sort(chunks, {}, &stored_chunk::number);
+  }
   for (hsize_t number = 0, end = volume(counts); number < end && chunks.size() < expected;
        ++number) {
     tile_origin(number, counts, grid.chunk, origin);
     hsize_t size = 0;
-    if (H5Dget_chunk_storage_size(dataset, origin.data(), &size) < 0 || size == 0) continue;
-    if (size > UINT32_MAX) fail("a chunk is over the limit of 4 GiB");
-    chunks.push_back({number, 0, static_cast<std::uint32_t>(size), 0});
+    if (H5Dget_chunk_storage_size(dataset, origin.data(), &size) >= 0 && size > 0)
+      add(number, size);
   }
   if (chunks.size() != expected) format::damaged("it lists chunks that cannot be found");
   return chunks;

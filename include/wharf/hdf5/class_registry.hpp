@@ -114,6 +114,13 @@ class class_registry {
     return create();
   }
 
+  /// Whether a plugin works out some of its parameters from the dataset.
+  static bool sets_parameters(H5Z_filter_t id) {
+    const auto* const plugin =
+        static_cast<const H5Z_class2_t*>(id < H5Z_FILTER_RESERVED ? nullptr : find_plugin(id));
+    return plugin != nullptr && plugin->set_local != nullptr;
+  }
+
   /// Lets links of a user-defined class be read and created, though not followed.
   void load_link_class(H5L_type_t type) {
     if (type < H5L_TYPE_UD_MIN || H5Lis_registered(type) > 0) return;

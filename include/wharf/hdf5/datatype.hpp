@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <vector>
 
 #include <wharf/core/bytes.hpp>
@@ -152,18 +155,22 @@ inline bool fits_native(hid_t type) {
         return false;
     return true;
   }
-  if (type_class == H5T_ARRAY || type_class == H5T_VLEN || type_class == H5T_ENUM)
+  if (type_class == H5T_ARRAY || type_class == H5T_VLEN)
     return fits_native(handle(H5Tget_super(type), "examine a type"));
   const handle native = handle::adopt(H5Tget_native_type(type, H5T_DIR_ASCEND));
   if (!native.valid()) return false;
+  // libhdf5 turns each value that an enumeration does not name into -1.
+  if (type_class == H5T_ENUM) return H5Tequal(native, type) > 0;
   if (type_class == H5T_FLOAT) {
-    const auto bits = [](hid_t number) {
+    const auto range = [](hid_t number) {  // The mantissa's bits; the highest and lowest exponents.
       std::size_t exponent = 0;
       std::size_t mantissa = 0;
       H5Tget_fields(number, nullptr, nullptr, &exponent, nullptr, &mantissa);
-      return std::pair{exponent, mantissa};
+      const auto bias = static_cast<double>(H5Tget_ebias(number));
+      return std::array{static_cast<double>(mantissa),
+                        std::ldexp(1.0, static_cast<int>(exponent)) - bias, bias};
     };
-    return bits(native).first >= bits(type).first && bits(native).second >= bits(type).second;
+    return std::ranges::equal(range(native), range(type), std::greater_equal());
   }
   return (type_class != H5T_INTEGER && type_class != H5T_BITFIELD) ||
          H5Tget_precision(native) >= H5Tget_precision(type);

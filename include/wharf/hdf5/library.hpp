@@ -105,6 +105,20 @@ class handle {
 
 inline handle new_list(hid_t list_class) { return {H5Pcreate(list_class), "make a property list"}; }
 
+/// Keeps a file's metadata cache small. Entries take ten times the room that libhdf5 counts, and
+/// a pass that visits each object once is faster if their memory is reused. One large entry, such
+/// as the names in a wide group, still makes the cache grow.
+inline void limit_metadata_cache(hid_t access_list) {
+  H5AC_cache_config_t config{};
+  config.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+  check(H5Pget_mdc_config(access_list, &config), "size the metadata cache");
+  config.set_initial_size = true;
+  config.initial_size = config.min_size = std::size_t{256} << 10;
+  config.max_size = std::size_t{128} << 20;
+  config.lower_hr_threshold = 0.5;
+  check(H5Pset_mdc_config(access_list, &config), "size the metadata cache");
+}
+
 /// Calls a getter that takes a buffer and its size, and returns the length of the text.
 template <class Getter>
 std::string read_text(Getter get, std::string_view action) {

@@ -2,6 +2,7 @@
 
 // What every rank knows about the datasets: plain values that can travel as parcels.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -31,6 +32,7 @@ struct storage {
   std::size_t element_size = 0;
 
   layout_kind layout = layout_kind::contiguous;
+  /// A virtual dataset that is pulled in is given the output's, and lists those that it maps.
   coords chunk;
   std::vector<filter_spec> filters;
   bool unfiltered_edges = false;
@@ -73,10 +75,13 @@ struct dataset {
   bool check_round_trip = false;
   /// Stored bytes that end in a checksum are checked as they are copied.
   bool check_sums = false;
+  /// Its chunks are few among the possible ones, for each of which an array index has a slot.
+  bool needs_btree = false;
 
   friend void serialize(auto& archive, dataset& self) {
     archive(self.object, self.source, self.target, self.space, self.chunks, self.offset,
-            self.stored_bytes, self.direct, self.route, self.check_round_trip, self.check_sums);
+            self.stored_bytes, self.direct, self.route, self.check_round_trip, self.check_sums,
+            self.needs_btree);
   }
 };
 
@@ -105,8 +110,28 @@ class dataset_table {
 
 /// Whether every element has been written, or at least has a place in the file.
 inline bool is_dense(const dataset& d, const storage& source) {
-  return !source.is_chunked() ||
+  return source.chunk.empty() ||
          d.chunks.size() == volume(hdf5::tile_counts(d.space.extent, source.chunk));
+}
+
+/// About how many chunks a chunked `target` will store.
+inline hsize_t expected_chunks(const dataset& d, const storage& source, const storage& target) {
+  const hsize_t all = volume(hdf5::tile_counts(d.space.extent, target.chunk));
+  if (is_dense(d, source)) return all;
+  return std::min<hsize_t>(all,
+                           d.chunks.size() * volume(hdf5::tile_counts(source.chunk, target.chunk)));
+}
+
+/// The slots of an array index: one for each chunk that the dataset could have without growing
+/// along an unlimited axis.
+inline double array_slots(const dataset& d, const storage& target) {
+  double slots = 1;
+  for (std::size_t axis = 0; axis < target.chunk.size(); ++axis) {
+    const hsize_t span =
+        d.space.limit[axis] == H5S_UNLIMITED ? d.space.extent[axis] : d.space.limit[axis];
+    slots *= static_cast<double>(ceil_div(span, target.chunk[axis]));
+  }
+  return slots;
 }
 
 }  // namespace wharf::detail

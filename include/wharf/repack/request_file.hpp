@@ -33,6 +33,9 @@ inline std::vector<request_word> request_words(std::string_view text) {
       next.gap += first;
     } else if (first == '#') {
       length = text.find_first_of("\r\n");
+    } else if (text.starts_with("--filter=") || text.starts_with("--layout=")) {
+      length = text.find('=') + 1;
+      words.push_back({std::string(text.substr(0, length - 1)), "", next.line});
     } else {
       const std::size_t close =
           first == '"' || first == '\'' ? text.find_first_of(std::string{first, '\r', '\n'}, 1) : 0;
@@ -58,24 +61,21 @@ inline void add_requests(repack_options& options, std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text.find('\0') != std::string_view::npos) fail("it is not plain text; save it as UTF-8");
   const std::vector<detail::request_word> words = detail::request_words(text);
-  const auto option_of = [](const detail::request_word& word) -> std::string_view {
-    for (const std::string_view option : {"-f", "-l", "--filter", "--layout"})
-      if (!word.quoted && (word.text == option || word.text.starts_with(std::string(option) + "=")))
-        return option;
-    return "";
+  const auto is_option = [](const detail::request_word& word) {
+    return !word.quoted && (word.text == "-f" || word.text == "-l" || word.text == "--filter" ||
+                            word.text == "--layout");
   };
   for (std::size_t i = 0; i < words.size();) {
     const detail::request_word& head = words[i++];
     try {
-      const std::string_view option = option_of(head);
-      if (option.empty()) fail("expected -f or -l, not '{}'", head.text);
-      std::string value = head.text.substr(std::min(option.size() + 1, head.text.size()));
-      for (; i < words.size() && option_of(words[i]).empty() &&
+      if (!is_option(head)) fail("expected -f or -l, not '{}'", head.text);
+      std::string value;
+      for (; i < words.size() && !is_option(words[i]) &&
              (value.empty() || words[i].line == words[i - 1].line);
            ++i)
         value += (value.empty() ? "" : words[i].gap) + words[i].text;
-      if (value.empty()) fail("{} has no value", option);
-      (option.find('f') != std::string_view::npos ? add_filter : add_layout)(options, value);
+      if (value.empty()) fail("{} has no value", head.text);
+      (head.text.find('f') != std::string::npos ? add_filter : add_layout)(options, value);
     } catch (const error& cause) {
       fail("line {}: {}", head.line, cause.what());
     }

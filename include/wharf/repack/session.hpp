@@ -13,7 +13,7 @@
 #include <wharf/core/pending_file.hpp>
 #include <wharf/repack/copy/copy_loop.hpp>
 #include <wharf/repack/output/output_writer.hpp>
-#include <wharf/repack/plan/estimate.hpp>
+#include <wharf/repack/plan/forecast.hpp>
 #include <wharf/repack/survey.hpp>
 #include <wharf/repack/verify/verifier.hpp>
 
@@ -145,16 +145,16 @@ class session {
     survey_.emplace(in_, out_, options_, classes_, [&] { tick(); });
     if (!is_root_) return;
     const catalog& input = survey_->input;
-    const bool replaces_input = survey_->stamp.includes(out_);
+    const bool replaces_input = in_ == out_ || survey_->stamp.includes(out_);
     if (replaces_input && !options_.dry_run) {
       if (!options_.in_place)
         fail("the output {} is the input; --in-place replaces a file safely", out_);
       if (survey_->stamp.first_member() != in_)
-        fail("{} is only part of the input, and cannot be replaced", out_);
+        fail("{} is several files, and cannot be replaced in place", in_);
     }
     if (survey_->stamp.includes(pending_file::temporary_path(out_)))
       fail("the input has the name of the output's temporary file");
-    if (!replaces_input) protect_companions(input, out_);
+    if (!replaces_input) protect_companions(input, out_, classes_);
     settings_.emplace(input, options_.format);
     library_.emplace(input, options_.memory / 16);
     if (!options_.dry_run) output_.emplace(out_);

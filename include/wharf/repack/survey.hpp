@@ -64,7 +64,7 @@ struct survey {
       tick();
       input.about(d.object, [&] { plans.plan(d); });
     }
-    note_foreign_attributes();
+    note_oddities();
   }
 
   source_stamp stamp;
@@ -72,7 +72,16 @@ struct survey {
   warning_list warnings;
 
  private:
-  void note_foreign_attributes() {
+  void note_oddities() {
+    for (const entry& link : input.entries) {
+      if (link.parent != no_index) continue;
+      const object& about = input.objects[link.object];
+      if (about.file == 0 && about.kind != H5O_TYPE_NAMED_DATATYPE &&
+          (about.kind == H5O_TYPE_GROUP ||
+           input.table.datasets[about.detail].space.kind != H5S_NULL))
+        warnings.add("no link leads to it, but a reference does, so it is kept",
+                     [&] { return input.path_of(link.object); });
+    }
     for (index place = 0; place < input.objects.size(); ++place)
       if (std::ranges::any_of(input.objects[place].attributes, [&](const attribute& each) {
             return input.types[each.type].kept_foreign;

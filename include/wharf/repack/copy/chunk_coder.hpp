@@ -78,13 +78,12 @@ class chunk_coder {
   /// Throws unless `encoded`, which libhdf5's filters made, decodes to `plain`.
   void require_round_trip(const storage& form, const_bytes plain, chunk_view encoded) {
     const bytes again = check_.resize(plain.size());
-    scratch_.decode(form, encoded.data, encoded.skipped, again);
-    if (std::memcmp(again.data(), plain.data(), plain.size()) != 0)
-      fail(
-          "encoding it with {} would change values. Choose lossless filters for it, such as -f "
-          "SHUF -f GZIP=6, "
-          "or name a lossy one first to accept the loss",
-          describe(form.filters));
+    try {
+      scratch_.decode(form, encoded.data, encoded.skipped, again);
+    } catch (const error&) {
+      fail_as_lossy(form.filters);
+    }
+    if (std::memcmp(again.data(), plain.data(), plain.size()) != 0) fail_as_lossy(form.filters);
   }
 
   /// Returns the elements in the type of `to`.

@@ -50,7 +50,7 @@ class scratch_file {
     const hdf5::library_lock lock;
     const bench& place = bench_for(form, std::nullopt);
     check(H5Dwrite(place.dataset, place.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, plain.data()),
-          "encode it");
+          "encode it (a filter with flag 1 is skipped where it fails)");
     hsize_t size = 0;
     check(H5Dget_chunk_storage_size(place.dataset, origin.data(), &size), "encode it");
     const bytes stored = out.resize(size);

@@ -65,7 +65,7 @@ class task_runner {
     {
       const std::scoped_lock lock(mutex_);
       // Enough are queued to outlast the port's thread being kept off a core.
-      if (encoding_ >= 4 * threads_ || under_way_ >= 16 * threads_ || !take(output + workspace))
+      if (encoding_ >= 4 * threads_ || under_way_ >= 6 * threads_ || !take(output + workspace))
         return false;
       ++encoding_;
       ++under_way_;

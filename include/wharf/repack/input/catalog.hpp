@@ -88,6 +88,23 @@ struct catalog {
     return found == places.end() ? no_index : found->second;
   }
 
+  /// How far the lists have got.
+  struct mark {
+    std::size_t objects, entries, datasets;
+  };
+  mark here() const { return {objects.size(), entries.size(), table.datasets.size()}; }
+
+  /// Forgets what was added after `point`.
+  void roll_back(const mark& point) {
+    for (; objects.size() > point.objects; objects.pop_back())
+      places.erase({files[objects.back().file].number, objects.back().address});
+    for (; entries.size() > point.entries; entries.pop_back())
+      if (const index target = entries.back().object;
+          target < objects.size() && objects[target].entry == entries.size() - 1)
+        objects[target].entry = no_index;
+    table.datasets.resize(point.datasets);
+  }
+
   handle open(index place) const {
     return hdf5::open_object(files[objects[place].file].id, objects[place].address);
   }
@@ -100,7 +117,7 @@ struct catalog {
       group = entries[place].parent;
     }
     std::string path = group == 0 ? "" : unnamed(group);
-    for (auto name = names.rbegin(); name != names.rend(); ++name) path += "/" + **name;
+    for (; !names.empty(); names.pop_back()) path += "/" + *names.back();
     return path;
   }
 

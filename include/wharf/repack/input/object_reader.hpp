@@ -38,8 +38,22 @@ class object_reader {
     return place;
   }
 
+  /// Adds a dataset that holds nothing, in place of whatever is at `address`.
+  index add_empty(index file, haddr_t address) {
+    dataset d;
+    d.object = add(file, address);
+    d.space.kind = H5S_NULL;
+    d.source = d.target = input_.table.intern(storage_of(
+        hdf5::new_list(H5P_DATASET_CREATE), input_.types, input_.types.intern(H5T_NATIVE_UCHAR)));
+    input_.objects.back().kind = H5O_TYPE_DATASET;
+    input_.objects.back().detail = static_cast<index>(input_.table.datasets.size());
+    input_.table.datasets.push_back(d);
+    return d.object;
+  }
+
   /// Reads an object, and the committed types that it is the first to use.
   void read(index place, hid_t id) {
+    unread_types_.clear();
     read_one(place, id);
     while (!unread_types_.empty()) {
       const auto [type, type_id] = std::move(unread_types_.back());
@@ -105,8 +119,8 @@ class object_reader {
     listed found;
     check(H5Aiterate2(id, key, direction, nullptr, add, &found), "list its attributes");
     if (key == H5_INDEX_CRT_ORDER) {  // Some writers give several attributes one number.
-      std::sort(found.begin(), found.end());
-      if (direction == H5_ITER_DEC) std::reverse(found.begin(), found.end());
+      std::ranges::sort(found);
+      if (direction == H5_ITER_DEC) std::ranges::reverse(found);
     }
     std::vector<attribute> attributes(found.size());
     for (std::size_t i = 0; i < found.size(); ++i)

@@ -68,6 +68,7 @@ class reference {
   }
 
   /// The attribute that it names on its target, if any.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is not, from 1.12.
   std::string attribute_name() const {
 #if H5_VERSION_GE(1, 12, 0)
     if (kind_ == field_kind::reference) {

@@ -133,9 +133,9 @@ inline slab_reader read_slabs(const catalog& input, const dataset& d, bool holes
   const coords& extent = d.space.extent;
   const bool sparse = !holes && !is_dense(d, source);
   return {open_cached(input.files[about.file].id, about.address, cache_for(source, memory)),
-          input.types.target(source.type),
+          input.types[input.table.target(d).type],
           extent,
-          source.is_chunked() ? source.chunk : coords(extent.size(), 1),
+          source.chunk.empty() ? coords(extent.size(), 1) : source.chunk,
           sparse ? std::optional(std::span(d.chunks)) : std::nullopt,
           memory};
 }

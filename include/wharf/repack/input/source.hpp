@@ -107,6 +107,7 @@ inline source_file open_source(const std::string& path, const repack_options& op
   }
   const handle access = hdf5::new_list(H5P_FILE_ACCESS);
   choose_driver(access, driver, options.source.driver);
+  hdf5::limit_metadata_cache(access);
   check(H5Pset_file_locking(access, true, true), "set file locking");
   handle id;
   if (options.page_buffer_size > 0) {  // Only a paged file opens with a page buffer.

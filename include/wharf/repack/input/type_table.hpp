@@ -45,8 +45,8 @@ class type_table {
     if (const auto found = places_.find(encoded); found != places_.end())
       return {found->second, false};
     const auto place = static_cast<index>(entries_.size());
-    entries_.push_back(
-        {{H5Tcopy(type), "copy a type"}, hdf5::element_layout(type), encoded, place});
+    // Not H5Tcopy, whose result still points at the input's shared header message.
+    entries_.push_back({hdf5::decode_type(encoded), hdf5::element_layout(type), encoded, place});
     places_.emplace(std::move(encoded), place);
     return {place, true};
   }

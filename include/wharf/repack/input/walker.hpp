@@ -2,17 +2,15 @@
 
 #include <cstddef>
 #include <functional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <wharf/hdf5/class_registry.hpp>
-#include <wharf/repack/copy/lent_filters.hpp>
+#include <wharf/repack/input/companions.hpp>
 #include <wharf/repack/input/object_reader.hpp>
-#include <wharf/repack/input/references.hpp>
-#include <wharf/repack/input/slab_reader.hpp>
 #include <wharf/repack/input/source.hpp>
+#include <wharf/repack/input/unlinked.hpp>
 
 namespace wharf::detail {
 
@@ -34,21 +32,52 @@ class walker {
     walk();
   }
 
-  /// Adds the objects that references lead to and links do not.
+  /// Adds the objects that references lead to and links do not. A deleted object's header usually
+  /// stays in the file, and cannot be told from one that was kept without a link on purpose.
   void follow_references() {
+    std::vector<std::pair<index, haddr_t>> scale_users;
     for (index place = 0; place < input_.objects.size(); ++place) {
       const index file = input_.objects[place].file;
-      for (const haddr_t address : input_.about(place, [&] { return strangers(place); })) {
-        if (input_.find({input_.files[file].number, address}) != no_index ||
-            !handle::adopt(H5Oopen_by_addr(input_.files[file].id, address)).valid())
-          continue;
-        link_to({}, file, address);
-        walk();
+      for (const auto& [address, is_needed] : input_.about(place, [&] {
+             return unlinked_targets(input_, place, options_.memory / 16, classes_, tick_);
+           })) {
+        if (is_needed)
+          adopt(file, address);
+        else
+          scale_users.emplace_back(file, address);
       }
+    }
+    // A dimension scale lists the datasets that use it, even deleted ones, but does not own them.
+    for (const auto& [file, address] : scale_users) {
+      if (!is_unlisted_object(file, address)) continue;
+      input_.entries.push_back({.object = reader_.add_empty(file, address)});
+      input_.objects.back().entry = static_cast<index>(input_.entries.size() - 1);
     }
   }
 
  private:
+  bool is_unlisted_object(index file, haddr_t address) const {
+    return input_.find({input_.files[file].number, address}) == no_index &&
+           handle::adopt(H5Rdereference2(input_.files[file].id, H5P_DEFAULT, H5R_OBJECT, &address))
+               .valid();
+  }
+
+  /// What cannot be read whole was deleted, and partly overwritten.
+  void adopt(index file, haddr_t address) {
+    if (!is_unlisted_object(file, address)) return;
+    const catalog::mark before = input_.here();
+    try {
+      link_to({}, file, address);
+      walk();
+    } catch (const repack_cancelled&) {
+      throw;
+    } catch (const error&) {
+      if (file != 0) throw;  // In a merged file, it may well have a link.
+      path_.clear();
+      input_.roll_back(before);
+    }
+  }
+
   struct open_group {
     index place;
     handle id;
@@ -108,7 +137,9 @@ class walker {
     const bool standard = added.type == H5L_TYPE_SOFT || added.type == H5L_TYPE_EXTERNAL;
     if (standard && (options_.merge || options_.prune)) {
       const bool follow = options_.merge || added.type == H5L_TYPE_SOFT;
-      const handle target = follow ? resolve(group, added.name) : handle();
+      const handle target = !follow ? handle() : input_.about(added.parent, [&] {
+        return follow_link(group, added.name, options_.merge);
+      });
       if (target.valid() && options_.merge) {
         link_to(std::move(added), file_of(target), hdf5::key_of(target).address);
         return;
@@ -119,25 +150,12 @@ class walker {
     }
     classes_.load_link_class(added.type);
     added.value = input_.about(added.parent, [&] { return hdf5::link_value(group, added.name); });
+    if (input_.objects[added.parent].file != 0 && added.type == H5L_TYPE_SOFT &&
+        added.value.starts_with('/')) {
+      added.type = H5L_TYPE_EXTERNAL;  // It dangles in its own file, and might not in this one.
+      added.value = '\0' + hdf5::file_name_of(group) + '\0' + added.value;
+    }
     input_.entries.push_back(std::move(added));
-  }
-
-  /// Empty if the link dangles.
-  static handle resolve(hid_t group, const std::string& name) {
-    const handle file_access = hdf5::new_list(H5P_FILE_ACCESS);
-    const handle link_access = hdf5::new_list(H5P_LINK_ACCESS);
-    check(H5Pset_elink_fapl(link_access, file_access), "set the link access");
-    check(H5Pset_elink_acc_flags(link_access, H5F_ACC_RDONLY), "set the link access");
-    return handle::adopt(H5Oopen(group, name.c_str(), link_access));
-  }
-
-  /// Whether a soft link passes through an external one, though it may end in this file.
-  static bool leaves_the_file(hid_t group, const std::string& name) {
-    const handle link_access = hdf5::new_list(H5P_LINK_ACCESS);
-    const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, hid_t,
-                           void*) -> herr_t { return -1; };
-    check(H5Pset_elink_cb(link_access, refuse, nullptr), "set the link access");
-    return !handle::adopt(H5Oopen(group, name.c_str(), link_access)).valid();
   }
 
   index file_of(hid_t target) {
@@ -146,37 +164,6 @@ class walker {
       if (input_.files[place].number == number) return place;
     input_.files.push_back(describe_file({H5Iget_file_id(target), "examine a linked file"}));
     return static_cast<index>(input_.files.size() - 1);
-  }
-
-  /// The addresses, not yet in the catalog, that an object's references name.
-  std::set<haddr_t> strangers(index place) {
-    const object& about = input_.objects[place];
-    const source_file& file = input_.files[about.file];
-    std::set<haddr_t> found;
-    const auto search = [&](hdf5::values& data) {
-      for_each_local_reference(data, file.id, [&](const reference& each) {
-        const std::optional<haddr_t> address = each.target();
-        if (address && input_.find({file.number, *address}) == no_index) found.insert(*address);
-      });
-    };
-    for (const attribute& each : about.attributes) {
-      if (!input_.types[each.type].layout.has_references) continue;
-      hdf5::values data =
-          read_values(open_attribute(input_.open(place), each.name), each, input_.types[each.type]);
-      search(data);
-    }
-    if (about.kind != H5O_TYPE_DATASET) return found;
-    const dataset& d = input_.table.datasets[about.detail];
-    const storage& source = input_.table.source(d);
-    if (!input_.types[source.type].layout.has_references) return found;
-    load_filters(classes_, source.filters);
-    hdf5::values fill = read_fill(input_.open(place), source, input_.types[source.type]);
-    search(fill);
-    if (!has_values(d, source) || source.layout == layout_kind::virtual_) return found;
-    for (slab_reader slabs = read_slabs(input_, d, false, options_.memory / 16);
-         auto slab = slabs.next(); tick_())
-      search(slab->data);
-    return found;
   }
 
   catalog& input_;

@@ -85,6 +85,7 @@ class file_settings {
 
   handle access() const {
     handle list = hdf5::new_list(H5P_FILE_ACCESS);
+    hdf5::limit_metadata_cache(list);
     check(H5Pset_libver_bounds(list, low, high), "set the format bounds");
     check(H5Pset_cache(list, 0, 1, 0, 1.0), "set the chunk cache");
     if (format_.metadata_block_size > 0)
@@ -116,9 +117,9 @@ class file_settings {
   void choose_bounds(const catalog& input) {
     H5F_info2_t info{};
     check(H5Fget_info2(input.files[0].id, &info), "examine the input");
-    const int inherited = info.super.version >= 3 || format_.cloud ? H5F_LIBVER_V110
-                          : info.super.version == 2                ? H5F_LIBVER_V18
-                                                                   : H5F_LIBVER_EARLIEST;
+    constexpr std::array by_superblock{H5F_LIBVER_EARLIEST, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18,
+                                       H5F_LIBVER_V110};
+    const int inherited = by_superblock[format_.cloud ? 3 : std::min(info.super.version, 3U)];
     high = static_cast<H5F_libver_t>(format_.high.value_or(H5F_LIBVER_LATEST));
     low = std::min(high, static_cast<H5F_libver_t>(format_.low.value_or(inherited)));
     const object_settings& root = input.objects[0].settings;

@@ -145,10 +145,14 @@ class object_writer {
           "create a link");
   }
 
-  /// Calls `create` under bounds that suit the object.
+  /// Calls `create` under a low bound that suits the object. That of 1.8 is the only one that gives
+  /// both a header for large attributes and a B-tree as the chunk index.
   template <class Create>
   handle with_header_for(const object& about, const Create& create) const {
-    if (!about.settings.needs_new_header || settings_.low != H5F_LIBVER_EARLIEST) return create();
+    const bool btree =
+        about.kind == H5O_TYPE_DATASET && input_.table.datasets[about.detail].needs_btree;
+    if (settings_.low == H5F_LIBVER_EARLIEST ? !about.settings.needs_new_header : !btree)
+      return create();
     check(H5Fset_libver_bounds(output_.file, H5F_LIBVER_V18, settings_.high),
           "set the format bounds");
     handle made = create();
@@ -208,9 +212,9 @@ class object_writer {
     const hdf5::values fill = fill_has_pointers ? fill_with_pointers(d) : hdf5::values();
     dataset_key_.reset();
     // Nothing is ever written through the copy of a virtual or external dataset.
-    dataset_list_ = target.is_elsewhere() ? handle(H5Dget_create_plist(input_.open(d.object)),
-                                                   "read its storage settings")
-                                          : creation_list(target, type.id);
+    dataset_list_ = target.is_elsewhere()
+                        ? creation_list_like(input_.open(d.object), target, type.id)
+                        : creation_list(target, type.id);
     if (fill_has_pointers)
       check(H5Pset_fill_value(dataset_list_, type.id, fill.data()), "set the fill value");
     else if (!target.is_elsewhere())

@@ -92,9 +92,9 @@ class value_writer {
 
   /// What a dataset on this route counts as in the progress of a repack.
   static std::uint64_t work_in(const dataset& d, const storage& source) {
-    return d.route != route::libhdf5 ? 0
-           : is_dense(d, source)     ? d.space.elements() * source.element_size
-                                     : d.chunks.size() * source.chunk_bytes();
+    if (d.route != route::libhdf5) return 0;
+    return is_dense(d, source) ? d.space.elements() * source.element_size
+                               : d.chunks.size() * source.chunk_bytes();
   }
 
   std::uint64_t bytes_done = 0;
@@ -110,15 +110,20 @@ class value_writer {
     handle made;
   };
 
+  /// Without chunks, holes must be filled. libhdf5 always fills variable-length ones itself, and
+  /// cannot read their fill value from a file that it may not write.
   slab_reader open_slabs(const dataset& d) const {
-    return read_slabs(input_, d, !input_.table.target(d).is_chunked(), memory_);
+    const storage& target = input_.table.target(d);
+    return read_slabs(input_, d,
+                      !target.is_chunked() && !input_.types[target.type].layout.has_variable_length,
+                      memory_);
   }
 
   bool write_slab(const dataset& d, slab_reader& slabs, hid_t made) {
     std::optional<slab_reader::slab> slab = slabs.next();
     if (!slab) return false;
     const storage& source = input_.table.source(d);
-    const type_entry& type = input_.types.target(source.type);
+    const type_entry& type = input_.types[input_.table.target(d).type];
     if (type.layout.has_references) redirect(d.object, slab->data);
     const selection spaces(made, slab->area);
     check(H5Dwrite(made, type.id, spaces.in_memory, spaces.in_file, H5P_DEFAULT, slab->data.data()),

@@ -20,7 +20,7 @@ class size_balanced {
   void start(work_list units, const basic_port& port) {
     std::vector<unit_id> largest_first(units.size());
     std::iota(largest_first.begin(), largest_first.end(), unit_id{0});
-    std::sort(largest_first.begin(), largest_first.end(), [&](unit_id a, unit_id b) {
+    std::ranges::sort(largest_first, [&](unit_id a, unit_id b) {
       return std::pair(units[b].bytes, a) < std::pair(units[a].bytes, b);
     });
     using load = std::pair<std::uint64_t, rank_id>;
@@ -33,7 +33,7 @@ class size_balanced {
       lightest.emplace(total + units[unit].bytes, rank);
       if (rank == port.rank()) mine_.push_back(unit);
     }
-    std::sort(mine_.rbegin(), mine_.rend());
+    std::ranges::sort(mine_, std::greater());
   }
 
   std::optional<unit_id> next() {

@@ -61,23 +61,28 @@ class filter_planner {
     return place->second;
   }
 
-  /// The settings that a user would have given to get a stored pipeline.
+  /// The settings that a user would have given to get a stored pipeline. Throws if it is lossy
+  /// whatever the values.
   static std::vector<filter_spec> as_asked(std::vector<filter_spec> filters) {
     constexpr H5Z_filter_t bitshuffle_id = 32008;  // Stores its version and the element size first.
-    for (filter_spec& filter : filters)
+    constexpr H5Z_filter_t zfp_id =
+        32013;  // Stores its version, then a header with the chunk shape.
+    for (filter_spec& filter : filters) {
       if (filter.id == bitshuffle_id && filter.values.size() >= 3)
         filter.values.erase(filter.values.begin(), filter.values.begin() + 3);
+      if (filter.id != zfp_id) continue;
+      constexpr unsigned reversible_in_header = 2176;
+      constexpr unsigned reversible_setting = 5;
+      if (filter.values.size() < 4 || filter.values[3] >> 20 != reversible_in_header)
+        fail_as_lossy(filters);
+      filter.values = {reversible_setting, 0, 0, 0};
+    }
     return filters;
   }
 
-  /// Whether a filter that interprets elements comes after one that moves them, which can lose
-  /// data.
+  /// Whether a filter that may interpret elements comes after one that moves them.
   static bool is_risky(const std::vector<filter_spec>& filters) {
-    return filters.size() > 1 &&
-           std::any_of(filters.begin() + 1, filters.end(), [](const filter_spec& f) {
-             return f.id == H5Z_FILTER_SZIP || f.id == H5Z_FILTER_NBIT ||
-                    f.id == H5Z_FILTER_SCALEOFFSET;
-           });
+    return filters.size() > 1 && !has_codecs(std::span(filters).subspan(1));
   }
 
  private:
@@ -97,6 +102,8 @@ class filter_planner {
       if (last.id == H5Z_FILTER_SHUFFLE) last.values = {static_cast<unsigned>(form.element_size)};
       if (last.id == lzf_id) last.values = {4, 0x0105, static_cast<unsigned>(form.chunk_bytes())};
       if (has_codecs(form.filters)) return form.filters;
+    } else if (!has_codec(last) && hdf5::class_registry::sets_parameters(last.id)) {
+      fail("libhdf5 would not let it set its parameters for variable-length data or references");
     }
     return create(form);
   }
@@ -111,17 +118,21 @@ class filter_planner {
       if (type_class == H5T_COMPOUND || type_class == H5T_ARRAY || type_class == H5T_STRING ||
           type_class == H5T_OPAQUE)
         fail("it applies to numbers only");
-      return;
     }
     if (last.id == H5Z_FILTER_SCALEOFFSET &&
         type_class != (last.values[0] == H5Z_SO_INT ? H5T_INTEGER : H5T_FLOAT))
       fail("IN is for integers and DS for floats");
-    for (const filter_spec& earlier : std::span(form.filters).first(form.filters.size() - 1))
-      if (earlier.id != H5Z_FILTER_SHUFFLE) fail("it cannot follow {}", describe(earlier));
+    for (const filter_spec& earlier : std::span(form.filters).first(form.filters.size() - 1)) {
+      // SZIP drops the bytes after the last whole element.
+      const bool whole = (earlier.id == H5Z_FILTER_FLETCHER32 ? 4 : 1) % form.element_size == 0;
+      if (earlier.id != H5Z_FILTER_SHUFFLE && (last.id != H5Z_FILTER_SZIP || !whole))
+        fail("it cannot follow {}", describe(earlier));
+    }
   }
 
   scratch_file& scratch_;
   const type_table& types_;
+
   std::map<std::vector<std::byte>, outcome> outcomes_;
   std::map<std::vector<std::byte>, bool> drifts_;
 };

@@ -103,6 +103,18 @@ inline std::string describe(std::span<const filter_spec> filters) {
   return text.empty() ? "NONE" : text;
 }
 
+inline std::string not_installed(const filter_spec& filter) {
+  return fmt::format("filter {}{} is not installed", filter.id,
+                     filter.name.empty() ? "" : " (" + filter.name + ")");
+}
+
+[[noreturn]] inline void fail_as_lossy(std::span<const filter_spec> filters) {
+  fail(
+      "encoding it with {} would change values. Choose lossless filters for it, such as -f SHUF -f "
+      "GZIP=6, or name a lossy one first to accept the loss",
+      describe(filters));
+}
+
 inline std::string joined(const coords& numbers, std::string_view separator) {
   std::string text;
   for (const hsize_t number : numbers)

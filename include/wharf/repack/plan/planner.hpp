@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include <wharf/repack/input/companions.hpp>
 #include <wharf/repack/input/describe.hpp>
+#include <wharf/repack/input/value_sources.hpp>
 #include <wharf/repack/plan/filter_planner.hpp>
 #include <wharf/repack/plan/requests.hpp>
 
@@ -44,10 +44,14 @@ class planner {
       choose_type(d, target);
       choose_layout(d, source, asked, target);
       choose_filters(d, source, asked, target);
+      if (source.layout == layout_kind::virtual_) note_mapped_chunks(d, source, target);
+    } else if (input_.types[source.type].target != source.type) {
+      warn(d, "its values are not being read, so it keeps its type");
+      input_.objects[d.object].committed_type = no_index;  // That one becomes native.
     }
     if (target.layout != source.layout || (target.is_chunked() && !can_encode_fill(target)))
       target.allocation_time = H5D_ALLOC_TIME_DEFAULT;
-    if (target.is_chunked() && asked.closest() == closeness::none) require_format(d);
+    if (target.is_chunked()) choose_index(d, source, asked, target);
 
     d.source = input_.table.intern(source);
     d.target = input_.table.intern(target);
@@ -75,8 +79,7 @@ class planner {
         return is_skipped(chunk.skipped, place);
       };
       if (load_filter(classes_, filter.id) || std::ranges::all_of(d.chunks, skips)) continue;
-      const std::string cause = fmt::format("filter {}{} is not installed", filter.id,
-                                            filter.name.empty() ? "" : " (" + filter.name + ")");
+      const std::string cause = not_installed(filter);
       if (asked.closest() == closeness::name || !is_self_contained(source))
         fail("{}, so its values cannot be read; put its plugin on HDF5_PLUGIN_PATH", cause);
       warn(d, cause + ", so the chunks are copied as they are");
@@ -87,29 +90,35 @@ class planner {
 
   bool pulls_in(const dataset& d, const storage& source, const request& asked) {
     const bool is_virtual = source.layout == layout_kind::virtual_;
-    const index file = input_.objects[d.object].file;
+    const bool is_asked = asked.closest() != closeness::none;
     if (is_virtual && input_.types[source.type].layout.has_references) {
-      if (asked.closest() != closeness::none)
-        warn(d, "its references belong to other files, so it stays virtual");
+      if (is_asked) warn(d, "its references belong to other files, so it stays virtual");
       return false;
     }
     // An external file may hold addresses in the input; a merged mapping is relative to its file.
-    const bool must = is_virtual ? file != 0 : !is_self_contained(source);
-    const bool wanted = must || asked.closest() != closeness::none;
-    if (!wanted && !(is_virtual && moves_)) return false;
-    for (const value_source& each : value_sources(input_, d)) {
-      if (wanted && !is_present(each, input_.files[file].id)) {
-        warn(d, fmt::format("its source {} is missing, so it is left as it is", each.name));
-        return false;
-      }
-      if (!wanted && each.name != "." && !each.name.starts_with('/') && !each.path.empty()) {
+    bool must = is_virtual ? input_.objects[d.object].file != 0 : !is_self_contained(source);
+    if (!must && !is_asked && !(is_virtual && (moves_ || options_.prune))) return false;
+
+    const value_sources sources(input_.open(d.object), classes_);
+    must = must || (sources.through_links && options_.prune && !options_.merge);
+    if (!must && !is_asked) {
+      if (moves_ && sources.relative)
         warn(d, "it finds its sources by relative paths, and the output is in another folder");
-        return false;
-      }
+      return false;
     }
-    if (must && asked.closest() == closeness::none)
+    if (!sources.problem.empty())
+      warn(d, sources.problem + ", so it is left as it is");
+    else if (!is_asked)
       warn(d, "its values depend on the file that it is in, so they are pulled in");
-    return wanted;
+    return sources.problem.empty();
+  }
+
+  /// What no mapping reaches stays unwritten, and so has to read as the fill value.
+  void note_mapped_chunks(dataset& d, storage& source, storage& target) const {
+    source.fill_time = target.fill_time = H5D_FILL_TIME_IFSET;
+    if (!target.is_chunked() || d.space.elements() == 0) return;
+    source.chunk = target.chunk;
+    d.chunks = mapped_chunks(input_.open(d.object), d.space.extent, target.chunk);
   }
 
   void choose_type(const dataset& d, storage& target) {
@@ -138,11 +147,12 @@ class planner {
 
     if (const auto* const chunks = std::get_if<chunked>(&asked.layout)) {
       choose_chunk(d, {chunks->shape.begin(), chunks->shape.end()}, target);
-    } else if (unchunked && !(wants_filters && asked.filters_from > asked.layout_from)) {
+    } else if (unchunked && (!wants_filters || asked.filters_from <= asked.layout_from)) {
       const bool wants_compact = std::holds_alternative<compact>(asked.layout);
       if (!wants_compact || fits_compact(d, target)) {
         if (wants_filters && asked.filters_from == asked.layout_from)
           warn(d, "only chunked data can be filtered, so the filters are left out");
+        if (d.space.extent != d.space.limit) warn(d, "without chunks it can no longer grow");
         target.layout = wants_compact ? layout_kind::compact : layout_kind::contiguous;
         target.chunk.clear();
         return;
@@ -150,7 +160,7 @@ class planner {
       warn(d, "too big for the compact layout, which is left out");
     }
 
-    if (target.is_chunked() || !(wants_filters || d.space.extent != d.space.limit)) return;
+    if (target.is_chunked() || (!wants_filters && d.space.extent == d.space.limit)) return;
     if (d.space.kind == H5S_SIMPLE && (d.space.elements() > 0 || d.space.extent != d.space.limit)) {
       coords extent = d.space.extent;
       std::ranges::replace(extent, 0U, 1U);
@@ -204,11 +214,12 @@ class planner {
 
     storage changed = target;
     changed.pinned = changed.unfiltered_edges = false;
-    changed.filters = inherited ? filter_planner::as_asked(source.filters) : asked.filters;
-    if (!target.is_chunked()) changed.filters.clear();
+    changed.filters.clear();
+    if (target.is_chunked())
+      changed.filters = inherited ? filter_planner::as_asked(source.filters) : asked.filters;
     const filter_planner::outcome& outcome = filters_.apply(changed);
     for (const std::string& refusal : outcome.refusals) {
-      if (inherited && source.pinned)
+      if (inherited && source.pinned && target.is_chunked())
         fail(
             "its filters ({}) cannot be set up for another chunk shape or type; name them, or "
             "others, with -f",
@@ -229,14 +240,22 @@ class planner {
     });
   }
 
-  /// As in h5repack, a dataset that is copied as it is must fit the format bounds as it is.
-  void require_format(const dataset& d) const {
-    if (options_.format.latest || options_.format.high != int{H5F_LIBVER_V18}) return;
-    H5D_chunk_index_t kind = H5D_CHUNK_IDX_BTREE;
-    check(H5Dget_chunk_index_type(input_.open(d.object), &kind), "examine its chunk index");
-    if (kind != H5D_CHUNK_IDX_BTREE)
+  void choose_index(dataset& d, const storage& source, const request& asked,
+                    const storage& target) const {
+    const auto had_btree = [&] {
+      H5D_chunk_index_t kind = H5D_CHUNK_IDX_BTREE;
+      check(H5Dget_chunk_index_type(input_.open(d.object), &kind), "examine its chunk index");
+      return kind == H5D_CHUNK_IDX_BTREE;
+    };
+    // As in h5repack, a dataset that is copied as it is must fit the format bounds as it is.
+    if (asked.closest() == closeness::none && !options_.format.latest &&
+        options_.format.high == int{H5F_LIBVER_V18} && source.is_chunked() && !had_btree())
       fail(
           "its chunk index is newer than --high=1 allows; any -f or -l for it builds an older one");
+    d.needs_btree = has_values(d, source) && std::ranges::count(d.space.limit, H5S_UNLIMITED) < 2 &&
+                    array_slots(d, target) >
+                        1024 + 4 * static_cast<double>(expected_chunks(d, source, target)) &&
+                    (!source.is_chunked() || source.chunk != target.chunk || had_btree());
   }
 
   route choose_route(const dataset& d, const storage& source, const storage& target) const {

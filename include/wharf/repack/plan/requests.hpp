@@ -33,8 +33,8 @@ struct request {
 
 inline void check_layout(const layout& wanted) {
   const auto* const chunks = std::get_if<chunked>(&wanted);
-  if (chunks && (chunks->shape.empty() || chunks->shape.size() > H5S_MAX_RANK ||
-                 std::ranges::find(chunks->shape, 0U) != chunks->shape.end()))
+  if (chunks != nullptr && (chunks->shape.empty() || chunks->shape.size() > H5S_MAX_RANK ||
+                            std::ranges::find(chunks->shape, 0U) != chunks->shape.end()))
     fail("a chunk has 1 to {} axes, each of length 1 or more", H5S_MAX_RANK);
 }
 
@@ -105,12 +105,16 @@ class request_table {
 
   std::set<index> matches(const std::string& name) const {
     if (name.find_first_of("*?[") == std::string::npos) fail("the input has no object {}", name);
-    const std::string pattern = name.starts_with('/') ? name : "/" + name;
+    // The group before the first wildcard may be named by any link.
+    const std::size_t split = name.rfind('/', name.find_first_of("*?[")) + 1;
+    const index group = look_up("/" + name.substr(0, split));
+    const std::string prefix = group == 0 || group == no_index ? "/" : input_.path_of(group) + "/";
     std::set<index> found;
-    for (index place = 0; place < input_.entries.size(); ++place) {
+    for (index place = 0; group != no_index && place < input_.entries.size(); ++place) {
       const index target = input_.entries[place].object;
-      if (target != no_index && input_.objects[target].kind == H5O_TYPE_DATASET &&
-          fnmatch(pattern.c_str(), input_.path_of_entry(place).c_str(), 0) == 0)
+      if (target == no_index || input_.objects[target].kind != H5O_TYPE_DATASET) continue;
+      const std::string path = input_.path_of_entry(place);
+      if (path.starts_with(prefix) && fnmatch(&name[split], &path[prefix.size()], 0) == 0)
         found.insert(target);
     }
     if (found.empty()) fail("no dataset of the input matches {}", name);

@@ -127,7 +127,7 @@ class schedule {
     if (d.route == route::no_data || d.route == route::libhdf5) return 0;
     if (d.route == route::stored_bytes) return d.stored_bytes;
     const storage& source = table_.source(d);
-    const bool holes_stay = source.is_chunked() && table_.target(d).is_chunked();
+    const bool holes_stay = !source.chunk.empty() && table_.target(d).is_chunked();
     return holes_stay ? d.chunks.size() * source.chunk_bytes()
                       : d.space.elements() * source.element_size;
   }
@@ -174,7 +174,7 @@ class schedule {
     const dataset& d = table_.datasets[place];
     const storage& source = table_.source(d);
     const storage& target = table_.target(d);
-    const bool tiny = !source.is_chunked() && work_in(d) <= limits.job_bytes &&
+    const bool tiny = source.chunk.empty() && work_in(d) <= limits.job_bytes &&
                       (!target.is_chunked() || target.chunk == d.space.extent);
     tilings[place] = tiny ? tiling{d.space.extent} : tiler(d, source, target, limits).choose();
     const box all = whole(d.space.extent);
@@ -197,7 +197,7 @@ class schedule {
         occupied.push_back(cells.place_of(touched[i].start));
     }
     std::ranges::sort(occupied);
-    occupied.erase(std::unique(occupied.begin(), occupied.end()), occupied.end());
+    occupied.erase(std::ranges::unique(occupied).begin(), occupied.end());
     for (const hsize_t number : occupied) add_cell(number);
   }
 

@@ -45,7 +45,7 @@ class tiler {
       : extent_(d.space.extent),
         element_size_(std::max(source.element_size, target.element_size)),
         limits_(limits),
-        sparse_(target.is_chunked() && source.is_chunked() &&
+        sparse_(target.is_chunked() && !source.chunk.empty() &&
                 d.chunks.size() < volume(hdf5::tile_counts(extent_, source.chunk)) / 4),
         in_(tile_of(source, target)),
         out_(tile_of(target, source)) {}
@@ -90,7 +90,7 @@ class tiler {
 
   /// Data that is not chunked is read or written in runs, which should not be short.
   coords tile_of(const storage& form, const storage& other) const {
-    if (form.is_chunked()) return form.chunk;
+    if (!form.chunk.empty()) return form.chunk;
     coords run =
         grow(coords(extent_.size(), 1), extent_, std::min(shortest_run, limits_.job_bytes));
     for (std::size_t axis = 0; other.is_chunked() && axis < run.size(); ++axis)

@@ -33,7 +33,7 @@ class digester {
 
   std::uint64_t of_fill(const dataset& d) {
     const storage& form = file_.table.source(d);
-    const type_entry& type = file_.types.target(form.type);
+    const type_entry& type = file_.types[file_.table.target(d).type];
     source_ = file_.objects[d.object].file;
     return of_element(type.layout, read_fill(file_.open(d.object), form, type).data());
   }
@@ -41,7 +41,7 @@ class digester {
   /// An element that reads as if it had never been written counts as nothing.
   std::uint64_t of_values(const dataset& d) {
     const storage& form = file_.table.source(d);
-    const hdf5::element_layout& layout = file_.types.target(form.type).layout;
+    const hdf5::element_layout& layout = file_.types[file_.table.target(d).type].layout;
     const std::uint64_t background = form.fill_time == H5D_FILL_TIME_NEVER
                                          ? of_element(layout, hdf5::values(layout, 1).data())
                                          : of_fill(d);

@@ -31,6 +31,7 @@ class verifier {
         after_(
             output_, [this](index place) { return originals_[place]; }, options.memory / 32, tick) {
     const handle access = hdf5::new_list(H5P_FILE_ACCESS);
+    hdf5::limit_metadata_cache(access);
     check(H5Pset_file_locking(access, false, true), "set file locking");  // It is locked already.
     repack_options plain;
     plain.memory = options.memory / 4;
@@ -68,7 +69,7 @@ class verifier {
       const auto found = copied.extract({link.parent, link.name});
       const entry* const copy = found ? found.mapped() : nullptr;
       input_.about(link.parent, [&] {
-        require(copy && copy->type == link.type && copy->value == link.value &&
+        require(copy != nullptr && copy->type == link.type && copy->value == link.value &&
                     original(copy->object) == link.object,
                 "link " + link.name);
       });
@@ -86,7 +87,8 @@ class verifier {
     require(before.kind == after.kind, "kind");
     require(before.comment == after.comment, "comment");
     require(before.committed_type == original(after.committed_type), "committed type");
-    require(before.settings.attribute_order == after.settings.attribute_order &&
+    // Sharing attribute messages turns tracking on.
+    require((before.settings.attribute_order & ~after.settings.attribute_order) == 0 &&
                 before.settings.link_order == after.settings.link_order,
             "creation order");
     if (before.kind == H5O_TYPE_NAMED_DATATYPE)
@@ -99,7 +101,7 @@ class verifier {
     for (const attribute& each : after.attributes) copied[each.name] = &each;
     for (const attribute& each : before.attributes) {
       const attribute* const copy = copied[each.name];
-      require(copy && same_type(each.type, copy->type) &&
+      require(copy != nullptr && same_type(each.type, copy->type) &&
                   each.committed_type == original(copy->committed_type) &&
                   each.space == copy->space &&
                   before_.of_attribute(place, each) == after_.of_attribute(copies_[place], *copy),
@@ -111,7 +113,7 @@ class verifier {
     const storage& source = input_.table.source(before);
     const storage& planned = input_.table.target(before);
     const storage& target = output_.table.source(after);
-    require(same_type(source.type, target.type), "type");
+    require(H5Tequal(input_.types[planned.type].id, output_.types[target.type].id) > 0, "type");
     require(before.space.kind == after.space.kind && before.space.extent == after.space.extent,
             "extent");
     require(!target.is_chunked() || before.space.limit == after.space.limit, "maximum extent");
