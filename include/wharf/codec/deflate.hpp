@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,7 +34,11 @@ struct deflate_piece {
 class deflater {
  public:
   /// The room that `compress` and `compress_piece` need.
-  static std::size_t bound(std::size_t size) { return size + size / 256 + 512; }
+  static std::size_t bound(std::size_t size) {
+    // Each stretch may open a stored block: at most one per 2 KiB, or per 128 bytes of a small
+    // input.
+    return size + size / 256 + std::min(size / 16, 2 * kib) + 64;
+  }
 
   /// Returns the size written.
   std::size_t compress(const_bytes in, bytes out, const deflate_options& options) {
@@ -77,7 +82,9 @@ class deflater {
 inline std::size_t join_pieces(std::span<const deflate_piece> pieces, bytes out) {
   constexpr detail::u16 empty_last_block = 3;
   std::size_t size = detail::zlib_header_size + sizeof empty_last_block + detail::zlib_trailer_size;
-  for (const deflate_piece& piece : pieces) size += piece.encoded.size();
+  for (const deflate_piece& piece : pieces)
+    if (__builtin_add_overflow(size, piece.encoded.size(), &size))
+      fail("a deflate piece has an impossible size");
   detail::require_room(out, size, "joining deflate pieces");
 
   detail::u8* next = detail::put_zlib_header(detail::raw(out));

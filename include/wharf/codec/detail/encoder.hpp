@@ -32,7 +32,7 @@ class encoder {
     index_.start(job.data, set);
     if (job.level == 0) {
       write(job.data.size(), {method::stored});
-    } else if (job.data.size() <= small_input) {
+    } else if (job.data.size() <= (job.plane_size == 0 ? small_input : small_shuffled_input)) {
       write_small();
     } else {
       write_planned();
@@ -42,6 +42,7 @@ class encoder {
 
  private:
   static constexpr std::size_t small_input = 8 * kib;
+  static constexpr std::size_t small_shuffled_input = 24 * kib;
   static constexpr std::size_t min_small_plane = 128;
 
   /// Planes shorter than `min_plane` are not told apart.
@@ -61,10 +62,12 @@ class encoder {
     const recipe reference = reference_recipe(job_.level);
     while (done_ < job_.data.size()) {
       const std::size_t end = stretch_end(done_, min_small_plane);
+      const bool after_noise = blocks_.bits() > 7 * static_cast<float>(done_ - job_.begin);
       const bool minor =
-          done_ != job_.begin &&
+          after_noise &&
           run_bits(count_edges(job_.data.subspan(done_, end - done_))) < blocks_.bits() / 2;
-      write(end, minor ? recipe{method::lazy, reference.key, 4} : reference);
+      write(end, minor ? recipe{method::lazy, reference.key, std::max(job_.level, 6U) * 4 - 20}
+                       : reference);
     }
   }
 

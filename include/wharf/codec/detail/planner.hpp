@@ -40,8 +40,11 @@ class planner {
         if (group.how) undecided -= group.size;
       }
     }
+    const bool all_as_zlib =
+        std::ranges::none_of(kinds, [](const kind& group) { return group.how.has_value(); }) &&
+        std::ranges::any_of(kinds, [](const kind& group) { return group.long_share() < 0.75F; });
     for (const kind& group : kinds) {
-      const recipe how = group.how.value_or(safe_recipe(group));
+      const recipe how = group.how.value_or(safe_recipe(group, all_as_zlib));
       for (std::size_t i = 0, at = group.first; i < group.count; ++i) {
         stretches_[at].how = adapt(how, stretches_[at].stats);
         at = stretches_[at].next_of_kind;
@@ -52,14 +55,15 @@ class planner {
 
  private:
   static constexpr std::size_t min_sample = kib;
-  static constexpr std::size_t min_trial_size = 4 * kib;
+  static constexpr std::size_t min_trial_size = 12 * kib;
   static constexpr std::size_t min_search_trial_size = 40 * kib;
   static constexpr std::size_t size_per_specimen = 160 * kib;
 
   /// Constants, noise, and data that takes too few bits to matter.
   std::optional<recipe> at_sight(const kind& group) {
     if (group.total.edges == group.count) return runs_recipe;
-    if (group.model->stats.variety > 100 && group.total.samples >= 200 &&
+    const bool has_runs = group.total.edges < group.size - group.size / 32;
+    if (group.model->stats.variety > 100 && !has_runs && group.total.samples >= 200 &&
         group.short_share() < 0.0025F) {
       ledger_.try_spend({7 * static_cast<float>(group.size)}, {});
       return literals_recipe;
@@ -106,7 +110,7 @@ class planner {
                                           bool thorough) {
     // Longer keys suit data whose short matches are mostly chance.
     constexpr std::array<std::array<u32, 2>, 9> likely_keys{
-        {{3, 4}, {4, 3}, {4, 6}, {6, 4}, {6, 12}, {8, 12}, {8, 12}, {8, 12}, {8, 12}}};
+        {{3, 4}, {3, 4}, {4, 6}, {6, 4}, {6, 12}, {8, 12}, {8, 12}, {8, 12}, {8, 12}}};
     std::array<u32, 2> keys = likely_keys[test.short_match_length() - min_match];
     for (const u32 effort : efforts) {
       std::array<loss, 2> costs;
@@ -125,50 +129,53 @@ class planner {
   }
 
   /// Below level 4, whether zlib finds long matches hangs on all that it has parsed before. That
-  /// can be neither sampled nor taken up midway, but a better search beats it.
-  bool outruns_reference(const kind& group) const {
-    return level_ <= 3 && group.long_share() > 0.1F;
-  }
-
-  recipe safe_recipe(const kind& group) const {
-    return outruns_reference(group) ? search_recipe(min_match, 8 * level_ + 2)
-                                    : reference_recipe(level_);
-  }
-
-  /// Where long matches abound, the bits go to the rare places between them, which slices miss.
-  static float clump_error(const kind& group) {
-    return 0.025F * group.long_share() * static_cast<float>(group.size);
+  /// can be neither sampled nor taken up midway, but a much deeper search beats it.
+  recipe safe_recipe(const kind& group, bool all_as_zlib) const {
+    if (level_ > 3 || all_as_zlib || group.long_share() < 0.1F) return reference_recipe(level_);
+    return search_recipe(min_match, 24 * level_);
   }
 
   bool suits_a_trial(const kind& group) const {
     const float most_long = level_ <= 3 && group.model->stats.variety > 8 ? 0.25F : 0.6F;
-    return group.size >= min_trial_size && (group.long_share() < most_long ||
-                                            ledger_.affords({0, share_}, {0, clump_error(group)}));
+    return group.size >= min_trial_size &&
+           (group.long_share() < most_long ||
+            ledger_.affords({0, share_}, {0, clump_error(group.long_share(), group.size)}));
   }
 
   static std::size_t specimen_count(const kind& group) {
     return std::min({group.count, 2 + group.size / size_per_specimen, sample::max_specimens});
   }
 
-  /// Data of few edges yields few tokens to judge by, and is quick to parse.
-  static std::size_t sample_size(const kind& group) {
-    return std::clamp(384 * group.size / group.total.edges, group.size / 64, group.size / 4);
+  static std::size_t tokens_guess(const kind& group) {
+    return 1 + static_cast<std::size_t>(static_cast<float>(group.total.edges) /
+                                        (1 + 8 * group.long_share()));
   }
 
-  /// The specimens are the middles of `count` equal parts of the kind.
+  /// Data of few tokens gives little to judge by, and is quick to parse.
+  static std::size_t sample_size(const kind& group) {
+    const std::size_t tokens =
+        2 * group.total.edges > group.size ? tokens_guess(group) / 2 : group.total.edges;
+    return std::clamp(384 * group.size / (tokens + 1), group.size / 64, group.size / 4);
+  }
+
+  /// The specimens are evenly spaced. Where there are few stretches they start with the first,
+  /// which may have had no window to match in and then weighs much.
   trial start_trial(const kind& group, std::size_t count, std::size_t size) {
+    const auto place = [&](std::size_t n) {
+      if (count > 1 && group.count < 12) return n * (group.count - 1) / (count - 1);
+      return (2 * n + 1) * group.count / (2 * count);
+    };
     for (std::size_t i = 0, at = group.first, taken = 0; taken < count; ++i) {
-      if (i == (2 * taken + 1) * group.count / (2 * count))
-        specimens_[taken++] = stretches_[at].bytes;
+      if (i == place(taken)) specimens_[taken++] = stretches_[at].bytes;
       at = stretches_[at].next_of_kind;
     }
     // Short slices see more of how the literals vary, and long ones hold more whole matches.
-    const bool dense = 2 * group.total.edges > group.size;
+    const bool dense = tokens_guess(group) > group.size / 2;
     const sample taken{.specimens = std::span(specimens_).first(count),
                        .slices = dense ? sample::max_slices : 6,
                        .size = std::max(size, count * min_sample),
                        .weight = group.size,
-                       .clump_error = clump_error(group)};
+                       .long_share = group.long_share()};
     return {index_, scratch_, taken, level_};
   }
 

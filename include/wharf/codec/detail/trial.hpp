@@ -24,8 +24,13 @@ struct sample {
   std::size_t slices;                 ///< In each specimen.
   std::size_t size;                   ///< Of all the slices together.
   std::size_t weight;                 ///< The size of the data that results are scaled to.
-  float clump_error;                  ///< What may hide between the slices, in bits.
+  float long_share;                   ///< The share of that data which long matches cover.
 };
+
+/// Where long matches abound, the bits go to the rare places between them, which slices miss.
+inline float clump_error(float long_share, std::size_t size) {
+  return 0.025F * long_share * static_cast<float>(size);
+}
 
 /// Compares recipes with zlib's parse on a sample.
 class trial {
@@ -70,11 +75,15 @@ class trial {
     const auto matches = static_cast<float>(matches_);
     const float variance = std::max({by_slice.variance(), by_specimen.variance(), 6 * matches});
     // Few specimens cannot show how the data varies, which matters less the deeper the search.
-    const float unseen = std::max(by_slice.sum, 0.0F) / 5 +
+    const float unseen = std::max(by_slice.sum, how.key.length == 0 ? 0 : -2 * by_slice.sum) / 5 +
                          0.4F * matches / std::sqrt(static_cast<float>(how.effort));
     const float doubt = reference_doubt_ + unseen / by_specimen.count;
+    // Slices also cut long matches short, and so hide how well each search would find them.
+    const float long_share = sample_.long_share;
+    const float missed = clump_error(long_share, sample_.weight) +
+                         (how.key.length == 0 ? 0 : long_share * long_share * reference_bits_ / 4);
     return {scale_ * by_slice.sum,
-            std::hypot(scale_ * std::sqrt(variance + doubt * doubt), sample_.clump_error)};
+            std::hypot(scale_ * std::sqrt(variance + doubt * doubt), missed)};
   }
 
   /// The length that a quarter of zlib's matches do not exceed, or 11 if that is less.
@@ -114,10 +123,11 @@ class trial {
   slice_bits measure(extent specimen, const recipe& how) {
     std::array<token*, sample::max_slices + 1> cuts{scratch_};
     slice_bits parsed_size;
+    const auto overrun = static_cast<u32>(std::min<std::size_t>(slice_size_ / 2, max_match));
     for (std::size_t i = 0; i < sample_.slices; ++i) {
       const extent slice = slice_of(specimen, i);
       // Cutting the last match short would count against long keys.
-      const parsed stop = parse(index_, slice, 16, how, cuts[i]);
+      const parsed stop = parse(index_, slice, overrun, how, cuts[i]);
       cuts[i + 1] = stop.tokens_end;
       parsed_size[i] = static_cast<float>(stop.input_end - slice.begin);
     }

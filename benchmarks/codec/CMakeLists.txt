@@ -1,0 +1,12 @@
+find_package(ZLIB QUIET)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(isal QUIET IMPORTED_TARGET libisal)
+endif()
+if(NOT (TARGET wharf::codec AND ZLIB_FOUND AND isal_FOUND))
+  message(STATUS "wharf: leaving out bench-codec, which needs the codec part, zlib and ISA-L")
+  return()
+endif()
+
+add_executable(bench-codec main.cpp)
+target_link_libraries(bench-codec PRIVATE bench_support wharf::codec ZLIB::ZLIB PkgConfig::isal)

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include <zlib.h>
+
+#include <wharf/codec/deflate.hpp>
+#include <wharf/codec/shuffle.hpp>
+
+// Whole-buffer forms of wharf's and zlib's calls. Outputs get no more room than is promised.
+namespace codec_test {
+
+using buffer = std::vector<std::byte>;
+
+inline buffer shuffled(wharf::const_bytes data, std::size_t element_size) {
+  buffer planes(data.size());
+  wharf::codec::shuffle(data, planes, element_size);
+  return planes;
+}
+
+inline buffer deflated(wharf::codec::deflater& coder, wharf::const_bytes data,
+                       const wharf::codec::deflate_options& options) {
+  buffer stream(wharf::codec::deflater::bound(data.size()));
+  stream.resize(coder.compress(data, stream, options));
+  return stream;
+}
+
+inline buffer deflated_in_pieces(wharf::codec::deflater& coder, wharf::const_bytes data,
+                                 std::size_t piece_size,
+                                 const wharf::codec::deflate_options& options) {
+  std::vector<buffer> storage;
+  std::vector<wharf::codec::deflate_piece> pieces;
+  std::size_t room = 0;
+  for (std::size_t offset = 0; offset <= data.size(); offset += piece_size) {
+    const std::size_t size = std::min(piece_size, data.size() - offset);
+    buffer& out = storage.emplace_back(wharf::codec::deflater::bound(size));
+    pieces.push_back(coder.compress_piece(data, offset, size, out, options));
+    room += out.size();
+  }
+  buffer stream(room);
+  stream.resize(wharf::codec::join_pieces(pieces, stream));
+  return stream;
+}
+
+inline buffer zlib_deflated(wharf::const_bytes data, int level) {
+  uLongf size = compressBound(data.size());
+  buffer stream(size);
+  compress2(reinterpret_cast<Bytef*>(stream.data()), &size,
+            reinterpret_cast<const Bytef*>(data.data()), data.size(), level);
+  stream.resize(size);
+  return stream;
+}
+
+/// Nothing if zlib refuses the stream, or it decodes to more than `room`.
+inline std::optional<buffer> zlib_inflated(wharf::const_bytes stream, std::size_t room) {
+  buffer data(room + 1);
+  uLongf size = data.size();
+  const int status = uncompress(reinterpret_cast<Bytef*>(data.data()), &size,
+                                reinterpret_cast<const Bytef*>(stream.data()), stream.size());
+  if (status != Z_OK || size > room) return std::nullopt;
+  data.resize(size);
+  return data;
+}
+
+}  // namespace codec_test
