@@ -34,6 +34,8 @@ struct kind {
   profile total{};  ///< Holds the sums of the counts.
   std::optional<recipe> how{};
 
+  bool has_runs() const { return total.edges < size - size / 32; }
+
   /// The share of sampled positions that repeat 3 bytes, and 32.
   float short_share() const { return share(total.repeats[0]); }
   float long_share() const { return share(total.repeats[2]); }

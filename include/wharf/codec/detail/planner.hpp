@@ -40,6 +40,8 @@ class planner {
         if (group.how) undecided -= group.size;
       }
     }
+    // With nothing decided, zlib's parse can run from the start and match zlib's size exactly.
+    // Data of almost only long matches does better, and faster, without it.
     const bool all_as_zlib =
         std::ranges::none_of(kinds, [](const kind& group) { return group.how.has_value(); }) &&
         std::ranges::any_of(kinds, [](const kind& group) { return group.long_share() < 0.75F; });
@@ -62,8 +64,7 @@ class planner {
   /// Constants, noise, and data that takes too few bits to matter.
   std::optional<recipe> at_sight(const kind& group) {
     if (group.total.edges == group.count) return runs_recipe;
-    const bool has_runs = group.total.edges < group.size - group.size / 32;
-    if (group.model->stats.variety > 100 && !has_runs && group.total.samples >= 200 &&
+    if (group.model->stats.variety > 100 && !group.has_runs() && group.total.samples >= 200 &&
         group.short_share() < 0.0025F) {
       ledger_.try_spend({7 * static_cast<float>(group.size)}, {});
       return literals_recipe;
@@ -75,13 +76,13 @@ class planner {
   std::optional<recipe> at_a_glance(const kind& group) {
     if (group.count < 3 || !suits_a_trial(group)) return std::nullopt;
     trial test = start_trial(group, 1, sample_size(group) / 4);
-    return first_affordable(test, {literals_recipe, runs_recipe});
+    return searchless(test, group);
   }
 
   std::optional<recipe> by_trial(const kind& group) {
     if (!suits_a_trial(group)) return std::nullopt;
     trial test = start_trial(group, specimen_count(group), sample_size(group));
-    if (const auto how = first_affordable(test, {literals_recipe, runs_recipe})) return how;
+    if (const auto how = searchless(test, group)) return how;
     if (group.size >= min_search_trial_size ||
         ledger_.affords({0, share_}, {0, test.reference_bits() / 10}))
       return shallowest_search(test, {1, 3}, false);
@@ -103,6 +104,11 @@ class planner {
     for (const recipe& how : recipes)
       if (ledger_.try_spend({test.reference_bits(), share_}, test.run(how))) return how;
     return std::nullopt;
+  }
+
+  std::optional<recipe> searchless(trial& test, const kind& group) {
+    if (!group.has_runs()) return first_affordable(test, {literals_recipe});
+    return first_affordable(test, {literals_recipe, runs_recipe});
   }
 
   /// Tries two keys at each of `efforts`, then goes deeper with the better one.
