@@ -27,8 +27,7 @@ class reference {
   bool is_local() const {
     if (kind_ == field_kind::object_reference)
       return hdf5::load<haddr_t>(place_) != 0 && hdf5::load<haddr_t>(place_) != HADDR_UNDEF;
-    if (std::all_of(place_, place_ + size(), [](std::byte b) { return b == std::byte{}; }))
-      return false;
+    if (is_null()) return false;
 #if H5_VERSION_GE(1, 12, 0)
     if (kind_ == field_kind::reference) return file_name() == hdf5::file_name_of(file_);
 #endif
@@ -106,6 +105,20 @@ class reference {
 #endif
   }
 
+  /// Opens the file of an external reference, without which libhdf5 cannot write it.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is not, from 1.12.
+  void attach() {
+#if H5_VERSION_GE(1, 12, 0)
+    if (kind_ != field_kind::reference || is_null() || is_local()) return;
+    auto modern = hdf5::load<H5R_ref_t>(place_);
+    const hid_t target = H5Ropen_object(&modern, H5P_DEFAULT, H5P_DEFAULT);
+    std::memcpy(place_, &modern, sizeof modern);
+    if (!handle::adopt(target).valid())
+      fail("it refers into the file {}, which must be present for the reference to be copied",
+           file_name());
+#endif
+  }
+
   /// Makes it null.
   void clear() {
 #if H5_VERSION_GE(1, 12, 0)
@@ -124,6 +137,10 @@ class reference {
   }
 
  private:
+  bool is_null() const {
+    return std::all_of(place_, place_ + size(), [](std::byte b) { return b == std::byte{}; });
+  }
+
   std::size_t size() const {
 #if H5_VERSION_GE(1, 12, 0)
     if (kind_ == field_kind::reference) return sizeof(H5R_ref_t);
@@ -152,7 +169,10 @@ void for_each_local_reference(hdf5::values& data, hid_t file, const Visit& visit
   data.for_each_pointer([&](field_kind kind, std::byte* place) {
     if (!reference::is_one(kind)) return;
     reference each(kind, place, file);
-    if (each.is_local()) visit(each);
+    if (each.is_local())
+      visit(each);
+    else
+      each.attach();
   });
 }
 
