@@ -3,3 +3,4 @@ target_include_directories(bench_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_support INTERFACE wharf::core)
 
 add_subdirectory(repack)
+add_subdirectory(codec)

@@ -1,7 +1,7 @@
 set(wharf_codec_parts core)
 set(wharf_codec_targets "")
 find_package(PkgConfig QUIET)
-foreach(wharf_library libdeflate libisal libzstd liblz4 liblzf)
+foreach(wharf_library libdeflate libzstd liblz4 liblzf)
   if(PKG_CONFIG_FOUND)
     pkg_check_modules(wharf_${wharf_library} QUIET IMPORTED_TARGET ${wharf_library})
   endif()
