@@ -6,3 +6,10 @@ target_link_libraries(wharf-repack PRIVATE
   wharf::repack wharf::mpi CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(wharf-repack PRIVATE WHARF_VERSION="${PROJECT_VERSION}")
 install(TARGETS wharf-repack)
+
+# Loading the shared C++ runtime takes a tenth of the time that a small file does.
+option(WHARF_STATIC_RUNTIME "Link the C++ runtime into wharf-repack" ON)
+if(WHARF_STATIC_RUNTIME)
+  target_compile_definitions(wharf-repack PRIVATE FMT_HEADER_ONLY)  # libfmt would load it.
+  target_link_options(wharf-repack PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+endif()

@@ -109,11 +109,13 @@ int run_on_mpi(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    H5dont_atexit();  // Every file is closed by then; the rest is memory.
+    H5dont_atexit();
     if (has_peers()) return run_on_mpi(argc, argv);
     command::clean_up_on_signals();
     wharf::parcelport<wharf::inproc_endpoint> port;
-    return run(port, argc, argv);
+    // Every file is closed and synced by then. Unloading fifty libraries would take longer than
+    // repacking a small file.
+    std::_Exit(run(port, argc, argv));
   } catch (const std::exception& cause) {
     command::say(cause.what());
     return 1;

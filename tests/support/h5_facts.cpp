@@ -138,6 +138,7 @@ class surveyor {
 
   /// Also frees what the values point to.
   void render(hid_t type, char* data, std::size_t count, std::size_t stride, std::string& out) {
+    if (count == 0) return;
     const H5T_class_t kind = H5Tget_class(type);
     const std::size_t size = H5Tget_size(type);
     const bool is_text = H5Tis_variable_str(type) > 0;

@@ -51,12 +51,13 @@ class buffer_pool {
   buffer_pool(const buffer_pool&) = delete;
   buffer_pool& operator=(const buffer_pool&) = delete;
   ~buffer_pool() {
-    for (const bytes block : idle_) munmap(block.data(), block.size());
+    for (const bytes block : idle_) unmap(block);
+    unmap(uncarved_);
   }
 
   /// The memory that a buffer of `size` bytes occupies.
   static std::size_t footprint(std::size_t size) {
-    const std::size_t step = size >= huge_page / 4 ? huge_page : 64 * kib;
+    constexpr std::size_t step = 64 * kib;
     return (size + step - 1) / step * step;
   }
 
@@ -68,7 +69,8 @@ class buffer_pool {
     const std::scoped_lock lock(mutex_);
     // The most recently returned block is the likeliest to be in a cache.
     const auto found = std::ranges::find_if(idle_.rbegin(), idle_.rend(), [&](bytes block) {
-      return block.size() >= capacity && block.size() <= capacity + capacity / 8;
+      return block.size() >= capacity &&
+             block.size() <= capacity + std::max(capacity / 8, std::min(capacity, mib));
     });
     if (found != idle_.rend()) {
       const bytes block = *found;
@@ -76,19 +78,38 @@ class buffer_pool {
       return block;
     }
     while (!idle_.empty() && total_ + capacity > limit_) {
-      munmap(idle_.front().data(), idle_.front().size());
+      unmap(idle_.front());
       total_ -= idle_.front().size();
       --blocks_;
       idle_.erase(idle_.begin());
     }
     idle_.reserve(blocks_ + 1);  // So that recycle() cannot throw.
-    void* block =
-        mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) throw std::bad_alloc();
-    if (capacity >= huge_page) madvise(block, capacity, MADV_HUGEPAGE);
+    const bytes block = carve(capacity);
     total_ += capacity;
     ++blocks_;
-    return {static_cast<std::byte*>(block), capacity};
+    return block;
+  }
+
+  /// Blocks of middling size share huge pages, which cost less to touch than their small pages.
+  bytes carve(std::size_t size) {
+    if (size < huge_page / 8) return map(size);
+    if (size > uncarved_.size()) {
+      unmap(std::exchange(uncarved_, {}));
+      uncarved_ = map((size / huge_page + 8) * huge_page);
+      madvise(uncarved_.data(), uncarved_.size(), MADV_HUGEPAGE);
+    }
+    return std::exchange(uncarved_, uncarved_.subspan(size)).first(size);
+  }
+
+  static bytes map(std::size_t size) {
+    void* const block =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) throw std::bad_alloc();
+    return {static_cast<std::byte*>(block), size};
+  }
+
+  static void unmap(bytes block) {
+    if (!block.empty()) munmap(block.data(), block.size());
   }
 
   void recycle(bytes block) noexcept {
@@ -98,6 +119,7 @@ class buffer_pool {
 
   std::mutex mutex_;
   std::vector<bytes> idle_;
+  bytes uncarved_;
   std::size_t limit_;
   std::size_t total_ = 0;
   std::size_t blocks_ = 0;

@@ -94,6 +94,13 @@ class file {
     if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_errno("cannot write {}", name_);
   }
 
+  /// Finds disk blocks for a range, which makes writing it cheaper. Only a hint. `resize` frees
+  /// those past the end.
+  void preallocate(std::uint64_t offset, std::uint64_t size) const {
+    fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+              static_cast<off_t>(size));
+  }
+
   /// Starts writing a range to the disk, so that `sync` has less to wait for. Only a hint.
   void start_sync(std::uint64_t offset, std::uint64_t size) const {
     sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),

@@ -129,8 +129,9 @@ class address_driver {
       self(file).write(offset, {static_cast<const std::byte*>(in), size});
       return 0;
     };
-    c.truncate = [](H5FD_t* file, hid_t, hbool_t) -> herr_t {
+    c.truncate = [](H5FD_t* file, hid_t, hbool_t closing) -> herr_t {
       address_driver& driver = self(file);
+      if (!closing) return 0;
       driver.end_of_file_ = driver.end_of_allocation_;
       driver.attempt([&] { driver.target_.resize(driver.end_of_file_); });
       return 0;
@@ -177,12 +178,22 @@ class address_driver {
       return;
     }
     attempt([&] { target_.write(offset, in); });
+    unsynced_ += in.size();
+    if (unsynced_ >= 4 * mib) {
+      unsynced_ = 0;
+      target_.start_sync(0, offset);
+    }
     if (failure_) unwritten_.emplace_back(offset, std::vector<std::byte>(in.begin(), in.end()));
   }
 
   std::uint64_t noted(std::uint64_t size) {
     const auto [offset, noted_size] = std::exchange(noted_, {});
     if (noted_size != size) fail("libhdf5 reserved {} bytes in place of {}", noted_size, size);
+    if (offset + size > preallocated_) {
+      const std::uint64_t start = std::max(offset, preallocated_);
+      preallocated_ = offset + size + std::clamp<std::uint64_t>(offset, 8 * mib, 64 * mib);
+      target_.preallocate(start, preallocated_ - start);
+    }
     return offset;
   }
 
@@ -192,6 +203,8 @@ class address_driver {
   handle transfer_;
   haddr_t end_of_allocation_ = 0;
   haddr_t end_of_file_ = 0;
+  std::uint64_t preallocated_ = 256 * kib;  // A smaller file gains nothing.
+  std::uint64_t unsynced_ = 0;
   haddr_t front_ = 0;
   haddr_t front_end_ = 0;
   std::pair<haddr_t, std::uint64_t> noted_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
@@ -24,6 +23,7 @@ namespace wharf {
 /// any port. Any thread may call `post` and `wake`. The rest belongs to one thread, which is the
 /// one that runs the handlers.
 class basic_port {
+  using clock = std::chrono::steady_clock;
   struct unbind {
     const void* type;
     void operator()(basic_port* port) const { port->objects_.erase(type); }
@@ -69,21 +69,23 @@ class basic_port {
       worked = true;
       dispatch_one();
     }
-    if (worked) idle_rounds_ = 0;
+    if (worked) last_activity_ = clock::now();
     return worked;
   }
 
-  /// Sleeps until `progress` may have something to do or `wake` is called, and at most 0.1 s.
+  /// Sleeps until `progress` may have something to do or `wake` is called, and at most 0.1 s. An
+  /// endpoint that has no bell must be polled: that yields for the first 2 ms without a parcel,
+  /// and then sleeps a millisecond at a time.
   void wait() {
-    using std::chrono::microseconds;
-    if (endpoint_rings_) {
-      bell_->wait(microseconds(100'000));
-    } else if (++idle_rounds_ <= 2) {
+    if (!endpoint_rings_ && clock::now() - last_activity_ < std::chrono::milliseconds(2))
       std::this_thread::yield();
-    } else {
-      bell_->wait(microseconds(std::min(1000U, 10U << std::min(idle_rounds_, 8U))));
-    }
+    else
+      sleep(1);
   }
+
+  /// Like `wait`, but sleeps at once and polls every 5 ms: for when other threads have work for
+  /// this core, and will call `wake`.
+  void rest() { sleep(5); }
 
   void wake() { bell_->ring(); }
 
@@ -150,6 +152,10 @@ class basic_port {
   static constexpr std::uint64_t more_to_come = 0;
   static constexpr std::uint64_t last_slice = 1;
   static constexpr std::size_t full_message = mib;
+
+  void sleep(int poll_ms) {
+    bell_->wait(std::chrono::milliseconds(endpoint_rings_ ? 100 : poll_ms));
+  }
 
   void enqueue(rank_id target, std::uint64_t id, const_bytes arguments) {
     if (target < 0 || target >= size_) fail("there is no rank {} among {}", target, size_);
@@ -251,7 +257,7 @@ class basic_port {
   doorbell own_bell_;
   doorbell* bell_ = &own_bell_;
   bool endpoint_rings_ = false;
-  unsigned idle_rounds_ = 0;
+  clock::time_point last_activity_;
 
   std::mutex mutex_;  // Guards outbox_.
   std::map<rank_id, std::vector<std::vector<std::byte>>> outbox_;

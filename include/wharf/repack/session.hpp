@@ -237,7 +237,6 @@ class session {
     mine.threads = static_cast<unsigned>(pool_.device_count());
     mine.chunks_decoded = context.chunks_decoded;
     agree(outcome);
-    memory_.reset();
     together([&] {
       if (is_root_ && mail_.bytes_done != work->total_bytes)
         fail("the partitioner did not hand out every unit exactly once");
@@ -272,6 +271,7 @@ class session {
     report_.seconds.copy += clock.lap();
     progress_.done = progress_.total;
     if (options_.verify || options_.in_place) {
+      memory_.reset();
       verifier(survey_->input, output_->path(), writer_->map.addresses, options_, classes_,
                survey_->warnings, [&] { tick(); })
           .run();

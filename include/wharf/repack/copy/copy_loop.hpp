@@ -34,7 +34,7 @@ inline void run_copy(basic_port& port, exchange& mail, task_runner& runner, feed
       reported = worked = true;
     }
     if (!worked && mail.ranks_finished == port.size()) return;
-    if (!worked) port.wait();
+    if (!worked) runner.has_steps() ? port.rest() : port.wait();
   }
 }
 

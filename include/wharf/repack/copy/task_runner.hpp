@@ -103,6 +103,11 @@ class task_runner {
   void stop() { stopping_ = true; }
   bool stopping() const { return stopping_; }
 
+  bool has_steps() {
+    const std::scoped_lock lock(mutex_);
+    return in_pool_ > 0;
+  }
+
   /// Whether no task is under way; after `stop`, whether none is running.
   bool idle() {
     const std::scoped_lock lock(mutex_);
