@@ -212,9 +212,11 @@ int main(int argc, char** argv) try {
                                 {"deflate6-unshuffled", 6, false, mib},
                                 {"deflate1-shuffled", 1, true, mib},
                                 {"deflate6-64k", 6, true, 64 * kib},
-                                {"deflate6-4k", 6, true, 4 * kib, "signal"},
+                                {"deflate6-16k", 6, true, 16 * kib},
+                                {"deflate6-16k-unshuffled", 6, false, 16 * kib},
+                                {"deflate6-4k", 6, true, 4 * kib},
                                 {"deflate6-1k", 6, true, kib, "signal"},
-                                {"deflate1-16k-unshuffled", 1, false, 16 * kib, "field"},
+                                {"deflate1-16k-unshuffled", 1, false, 16 * kib},
                                 {"inflate", 1, true, mib, "", true}};
   const std::vector<array> arrays = make_arrays();
   std::vector<bench::row> rows;

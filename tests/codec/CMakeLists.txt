@@ -1,6 +1,7 @@
 find_package(ZLIB REQUIRED)
 
-wharf_add_test(test-codec SOURCES deflate_test.cpp filters_test.cpp LINK wharf::codec ZLIB::ZLIB)
+wharf_add_test(test-codec SOURCES deflate_test.cpp filters_test.cpp precedent_test.cpp
+  LINK wharf::codec ZLIB::ZLIB)
 
 option(WHARF_BUILD_FUZZERS "Build fuzz-codec with libFuzzer, which needs clang" OFF)
 if(WHARF_BUILD_FUZZERS)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <initializer_list>
 #include <string_view>
@@ -16,6 +17,15 @@ inline buffer bytes_of(std::initializer_list<int> values) {
   buffer data;
   for (const int value : values) data.push_back(static_cast<std::byte>(value));
   return data;
+}
+
+/// Checks that zlib reads the stream, and that it keeps the size limit. Returns the size ratio.
+inline double check_stream(const buffer& stream, const buffer& data, int level) {
+  BOOST_REQUIRE(zlib_inflated(stream, data.size()) == data);
+  const std::size_t zlib_size = zlib_deflated(data, level).size();
+  // Ties between equally good codes can move a block header by a byte or two.
+  BOOST_TEST(stream.size() <= zlib_size + std::max<std::size_t>(zlib_size / 50, 3));
+  return static_cast<double>(stream.size()) / static_cast<double>(zlib_size);
 }
 
 template <class Call>

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -21,13 +22,18 @@ using namespace codec_test;
 using wharf::kib;
 using wharf::mib;
 
-/// Checks that zlib reads the stream, and that it keeps the size limit. Returns the size ratio.
-double check_stream(const buffer& stream, const buffer& data, int level) {
-  BOOST_REQUIRE(zlib_inflated(stream, data.size()) == data);
-  const std::size_t zlib_size = zlib_deflated(data, level).size();
-  // Ties between equally good codes can move a block header by a byte or two.
-  BOOST_TEST(stream.size() <= zlib_size + std::max<std::size_t>(zlib_size / 50, 3));
-  return static_cast<double>(stream.size()) / static_cast<double>(zlib_size);
+/// Draws an input of `2^size_bits` bytes or up to twice that, with its family, level and hints.
+void check_drawn_input(std::size_t seed, int size_bits) {
+  sampler random(seed);
+  const double size = std::exp2(size_bits + static_cast<double>(random.below(100)) / 100);
+  const int level = std::array{1, 1, 2, 3, 4, 5, 6, 6, 6, 7, 8, 9}.at(random.below(12));
+  const family& kind = families.at(seed % families.size());
+  const auto [data, element_size] = (random.*kind.make)(static_cast<std::size_t>(size));
+  const bool planes = element_size > 1 && random.below(2) != 0;
+  const buffer in = planes ? shuffled(data, element_size) : data;
+  codec::deflater coder;
+  BOOST_TEST_INFO_SCOPE(kind.name << " of " << in.size() << " at level " << level);
+  check_stream(deflated(coder, in, {level, element_size, planes}), in, level);
 }
 
 }  // namespace
@@ -83,6 +89,57 @@ BOOST_AUTO_TEST_CASE(repeats_are_found_midway_through_data_of_the_same_bytes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_plane_with_some_runs_is_not_taken_for_the_noise_beside_it) {
+  check_drawn_input(150688, 15);
+  check_drawn_input(154576, 15);
+  check_drawn_input(163480, 16);
+}
+
+BOOST_AUTO_TEST_CASE(a_patch_of_short_repeats_between_the_slices_counts) {
+  check_drawn_input(150695, 15);
+  check_drawn_input(150707, 15);
+  check_drawn_input(160271, 16);
+  check_drawn_input(164279, 16);
+}
+
+BOOST_AUTO_TEST_CASE(rare_repeats_of_middling_length_in_noise_are_found) {
+  check_drawn_input(151161, 15);
+  check_drawn_input(162105, 16);
+}
+
+BOOST_AUTO_TEST_CASE(a_lucky_trial_of_a_shallow_search_is_not_believed) {
+  check_drawn_input(163142, 16);
+  check_drawn_input(180115, 18);
+  check_drawn_input(180929, 18);
+}
+
+BOOST_AUTO_TEST_CASE(level_1_is_not_judged_by_slices_of_long_repeats) {
+  check_drawn_input(166442, 16);
+}
+
+BOOST_AUTO_TEST_CASE(level_1_keeps_up_on_the_cell_corners_of_a_bending_grid) {
+  for (const std::size_t seed : {1UL, 2UL, 3UL, 638UL, 1920UL}) {
+    codec::deflater coder;
+    const buffer data = sampler(seed).corners(64 * kib).data;
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    check_stream(deflated(coder, data, {1}), data, 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(small_sparse_planes_share_a_block_where_that_is_smaller) {
+  sampler random(9);
+  for (int round = 0; round < 100; ++round) {
+    buffer data = random.noise(4 * kib).data;
+    for (std::size_t at = 0; at < data.size(); at += 4) {
+      data[at + 3] = std::byte{63};
+      if (random.below(20) != 0) std::ranges::fill(std::span(data).subspan(at, 4), std::byte{});
+    }
+    const buffer in = shuffled(data, 4);
+    codec::deflater coder;
+    check_stream(deflated(coder, in, {1, 4, true}), in, 1);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(any_hint_gives_a_valid_stream_within_the_bound) {
   sampler random(4);
   codec::deflater coder;
@@ -118,21 +175,19 @@ BOOST_AUTO_TEST_CASE(pieces_join_into_one_stream) {
   BOOST_CHECK(zlib_inflated(empty, 0) == buffer());
 }
 
-BOOST_AUTO_TEST_CASE(output_depends_on_neither_earlier_calls_nor_the_instruction_set) {
+BOOST_AUTO_TEST_CASE(output_does_not_depend_on_the_instruction_set) {
   sampler random(6);
-  const auto used = std::make_unique<detail::encoder>();
   for (const family& kind : families) {
     for (const detail::u32 level : {1U, 6U}) {
       const buffer data = (random.*kind.make)(random.below(300 * kib)).data;
-      const auto encode = [&](detail::encoder& encoder, detail::isa set) {
+      const auto encode = [&](detail::isa set) {
         std::vector<detail::u8> out(codec::deflater::bound(data.size()));
         const detail::encoding_job job{{detail::raw(data), data.size()}, 0, 0, level, true};
-        out.resize(static_cast<std::size_t>(encoder.encode(job, out.data(), set) - out.data()));
+        const detail::u8* end = std::make_unique<detail::encoder>()->encode(job, out.data(), set);
+        out.resize(static_cast<std::size_t>(end - out.data()));
         return out;
       };
-      BOOST_CHECK_MESSAGE(encode(*used, detail::best_isa()) ==
-                              encode(*std::make_unique<detail::encoder>(), detail::isa::portable),
-                          kind.name);
+      BOOST_CHECK_MESSAGE(encode(detail::best_isa()) == encode(detail::isa::portable), kind.name);
     }
   }
 }

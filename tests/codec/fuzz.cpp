@@ -1,5 +1,6 @@
 // Feeds the encoder, checked by zlib's inflate, and the decoders of zlib streams and LZ4 frames.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -46,13 +47,22 @@ buffer expand(std::span<const std::uint8_t> script) {
   return {data.begin(), data.end()};
 }
 
-void encode(const buffer& data, std::uint8_t level, std::uint8_t shape) {
-  static codec::deflater coder;
+void encode(codec::deflater& coder, const_bytes data, std::uint8_t level, std::uint8_t shape) {
   const codec::deflate_options options{level % 10, std::size_t{1} + shape % 64, level % 20 >= 10};
-  const buffer in = options.shuffled ? shuffled(data, options.element_size) : data;
+  const buffer in = shuffled(data, options.shuffled ? options.element_size : 1);
   const buffer stream = shape < 192 ? deflated(coder, in, options)
                                     : deflated_in_pieces(coder, in, in.size() / 3 + 1, options);
   require(zlib_inflated(stream, in.size()) == in);
+}
+
+/// Overlapping chunks are alike, so the deflater comes to follow precedents.
+void encode_series(const_bytes data, std::uint8_t level, std::uint8_t shape) {
+  constexpr std::size_t count = 48;
+  codec::deflater coder;
+  const std::size_t size = std::min(data.size() * 3 / 4, std::size_t{800} << level / 40);
+  const std::size_t step = std::min(data.size() - size, size) / count;
+  for (std::size_t i = 0; i < count; ++i)
+    encode(coder, data.subspan(i * step, size), level, shape % 64);
 }
 
 template <class Decode>
@@ -95,14 +105,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* input, std::size_t siz
   if (size < 3) return 0;
   const std::span rest(input + 3, size - 3);
   const const_bytes data = std::as_bytes(rest);
-  switch (input[0] % 4) {
+  codec::deflater coder;
+  switch (input[0] % 5) {
     case 0:
-      encode({data.begin(), data.end()}, input[1], input[2]);
+      encode(coder, buffer(data.begin(), data.end()), input[1], input[2]);
       break;
     case 1:
-      encode(expand(rest), input[1], input[2]);
+      encode(coder, expand(rest), input[1], input[2]);
       break;
     case 2:
+      encode_series(expand(rest), input[1], input[2]);
+      break;
+    case 3:
       inflate_as_zlib_does(data);
       break;
     default:

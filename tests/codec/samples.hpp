@@ -110,6 +110,20 @@ class sampler {
     return array<char>(size, [&](std::size_t i) { return all[i]; });
   }
 
+  /// The longitudes at the four corners of each cell, on a grid that is regular but for a bend.
+  sample corners(std::size_t size) {
+    const std::size_t width = 100 + below(400);
+    const double bend = scale(0.00001, 0.1);
+    const double straight = static_cast<double>(below(100)) / 100;
+    return array<float>(size, [&](std::size_t i) {
+      const std::size_t column = i / 4 % width + (i + 1) % 4 / 2;
+      const std::size_t row = i / 4 / width + i % 4 / 2;
+      const double x = static_cast<double>(column) / static_cast<double>(width);
+      return 360 * x +
+             bend * static_cast<double>(row) * std::max(0.0, std::sin(7 * x) + 1 - 2 * straight);
+    });
+  }
+
   /// Changes family at random places.
   sample patchwork(std::size_t size);
 

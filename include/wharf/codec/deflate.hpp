@@ -29,14 +29,15 @@ struct deflate_piece {
   std::uint32_t adler;
 };
 
-/// Writes zlib streams of about zlib's size with as little search as the data allows. The output
-/// depends only on the arguments. Use one per thread; the first call allocates about 900 KiB.
+/// Writes zlib streams of about zlib's size with as little search as the data allows. It learns
+/// from small inputs that are alike, so the bytes written may depend on earlier calls. Use one per
+/// thread; the first call allocates about 1 MiB.
 class deflater {
  public:
   /// The room that `compress` and `compress_piece` need.
   static std::size_t bound(std::size_t size) {
-    // Each stretch may open a stored block: at most one per 2 KiB, or per 128 bytes of a small
-    // input.
+    // Each stretch may open a stored block: at most one per 2 KiB, or per 128 bytes for a few
+    // hundred planes.
     return size + size / 256 + std::min(size / 16, 2 * kib) + 64;
   }
 

@@ -133,6 +133,16 @@ class dynamic_header {
   std::array<u8, symbols> lengths_;
 };
 
+/// Of one block of these symbols: stored, in the fixed code or in its own.
+inline u32 smallest_block_bits(symbol_counts counts) {
+  u32 stored = 34;
+  for (u32 s = 0; s < alphabet_size; ++s) stored += 8 * counts[s] * least_bytes[s];
+  counts[end_of_block] = 1;
+  const code_lengths lengths = best_lengths(counts);
+  return 3 + std::min({stored, coded_bits(counts, fixed_lengths),
+                       dynamic_header(lengths).bits() + coded_bits(counts, lengths)});
+}
+
 class symbol_writer {
  public:
   explicit symbol_writer(const code_lengths& lengths)

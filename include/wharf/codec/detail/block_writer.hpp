@@ -9,10 +9,16 @@
 #include <wharf/codec/detail/bit_writer.hpp>
 #include <wharf/codec/detail/block_code.hpp>
 #include <wharf/codec/detail/block_estimate.hpp>
+#include <wharf/codec/detail/isa.hpp>
 #include <wharf/codec/detail/memory.hpp>
 #include <wharf/codec/detail/tokens.hpp>
 
 namespace wharf::codec::detail {
+
+enum class merging : u8 {
+  quick,     ///< A stretch may join the block before it.
+  thorough,  ///< It may join any number of them.
+};
 
 /// Turns consecutive stretches of the input into deflate blocks. Stretches share a block unless
 /// codes of their own are cheaper, and each block is written in its smallest form.
@@ -21,7 +27,9 @@ class block_writer {
   /// The most tokens or literals in one stretch.
   static constexpr std::size_t max_stretch = 17 * kib;
 
-  void start(const u8* in, u8* out) {
+  void start(const u8* in, u8* out, isa set, merging how) {
+    merging_ = how;
+    isa_ = set;
     out_ = bit_writer(out);
     stored_ = {in, std::size_t{0}};
     next_input_ = in;
@@ -59,6 +67,7 @@ class block_writer {
 
   /// Ends on a byte boundary, and ends the deflate stream too if `last`. Returns the output's end.
   u8* finish(bool last) {
+    if (merging_ == merging::thorough) settle_close_split();
     const bool empty = blocks_.empty() && stored_.empty();
     flush(last);
     if (last && empty) {
@@ -135,7 +144,24 @@ class block_writer {
         blocks_.resize(i);
         apart = blocks_.emplace_back(joined).bits();
       }
+      if (merging_ == merging::quick) break;
     }
+  }
+
+  /// Estimates are too rough to part a few symbols. zlib keeps those in one block.
+  void settle_close_split() {
+    if (blocks_.size() < 2 || item_count_ > 2 * kib) return;
+    block joined;
+    float apart = 0;
+    for (const block& each : blocks_) {
+      if (each.bits() > 7 * static_cast<float>(each.size)) return;
+      joined.absorb(each);
+      apart += each.bits();
+    }
+    if (joined.bits() > 1.1F * apart) return;
+    u32 exactly_apart = 0;
+    for (const block& each : blocks_) exactly_apart += smallest_block_bits(each.counts);
+    if (smallest_block_bits(joined.counts) <= exactly_apart) blocks_.assign(1, joined);
   }
 
   void forget_blocks() {
@@ -186,8 +212,10 @@ class block_writer {
 
   void write_symbols(std::span<const stretch> parts, const code_lengths& lengths) {
     const symbol_writer symbols(lengths);
-    for (const stretch& part : parts)
-      out_ = symbols.write(part.tokens, symbols.write(part.literals, out_));
+    run_with(isa_, [&] {
+      for (const stretch& part : parts)
+        out_ = symbols.write(part.tokens, symbols.write(part.literals, out_));
+    });
     out_ = symbols.write(std::span(&end_of_block, 1), out_);
   }
 
@@ -202,6 +230,8 @@ class block_writer {
     } while (!stored_.empty());
   }
 
+  isa isa_ = isa::portable;
+  merging merging_ = merging::thorough;
   bit_writer out_;
   /// Input waiting to be stored. The open blocks follow it.
   std::span<const u8> stored_;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <wharf/codec/detail/memory.hpp>
-#include <wharf/codec/detail/parse.hpp>
+#include <wharf/codec/detail/recipe.hpp>
 #include <wharf/codec/detail/survey.hpp>
 
 // Stretches with like profiles form a kind, and one trial chooses the recipe for them all.
@@ -33,6 +33,8 @@ struct kind {
   std::size_t size = 0;
   profile total{};  ///< Holds the sums of the counts.
   std::optional<recipe> how{};
+  /// How many of its stretches search, though `how` does not, to pay for another kind's loss.
+  std::size_t donated = 0;
 
   bool has_runs() const { return total.edges < size - size / 32; }
 
@@ -54,6 +56,10 @@ inline bool resembles(const stretch& part, const stretch& model) {
   const auto within = [](auto x, auto y, float ratio) {
     return static_cast<float>(std::max(x, y)) <= static_cast<float>(std::min(x, y)) * ratio;
   };
+  // A few runs set a plane apart from noise.
+  const auto in_runs = [](const stretch& of) {
+    return of.bytes.size() - of.stats.edges + of.bytes.size() / 64;
+  };
   // The root of a count has the same noise at any size. A short stretch has too few samples to
   // excuse a difference.
   const float spread = b.samples < 128 ? 0.5F : 2.25F;
@@ -64,6 +70,7 @@ inline bool resembles(const stretch& part, const stretch& model) {
     return root <= model_root + spread && root >= lowest * model_root - spread;
   };
   return within(a.samples, b.samples, 1.25F) && within(a.edges + 64, b.edges + 64, 1.6F) &&
+         (b.variety < 100 || within(in_runs(part), in_runs(model), 2)) &&
          within(a.variety, b.variety, 2) &&
          std::ranges::equal(a.repeats, b.repeats, counts_agree) &&
          within(std::log2(a.variety) + 0.25F, std::log2(b.variety) + 0.25F, 1.25F);
@@ -86,10 +93,7 @@ inline void sort_into_kinds(std::span<stretch> stretches, std::vector<kind>& kin
     part.next_of_kind = std::exchange(group.first, i);
     ++group.count;
     group.size += part.bytes.size();
-    group.total.edges += part.stats.edges;
-    group.total.samples += part.stats.samples;
-    for (std::size_t k = 0; k < part.stats.repeats.size(); ++k)
-      group.total.repeats[k] += part.stats.repeats[k];
+    group.total.add_counts(part.stats);
   }
 }
 

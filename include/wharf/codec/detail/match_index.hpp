@@ -77,16 +77,23 @@ class match_index {
     forget();
   }
 
+  /// Until `forget`, saves indexing what precedes `offset`.
+  void hide_before(std::size_t offset) { floor_ = offset; }
+
   /// Drops the chains, which a parse as zlib's levels 1 to 3 leaves unfit for a second one.
-  void forget() { key_ = {}; }
+  void forget() {
+    key_ = {};
+    floor_ = 0;
+  }
 
   std::span<const u8> data() const { return data_; }
 
   /// Cheapest for consecutive stretches with one key; otherwise the window is indexed anew.
   indexed_text cover(std::size_t begin, std::size_t end, match_key key) {
-    const std::size_t first = begin - std::min<std::size_t>(begin, window_size);
+    const std::size_t first = begin - std::min<std::size_t>(begin - floor_, window_size);
     const std::size_t last = std::min(end + max_match + 1, data_.size());
-    if (key != key_ || first < origin_ || first > origin_ + linked_) restart(first, key);
+    if (key != key_ || first < origin_ || first > origin_ + linked_ || origin_ < floor_)
+      restart(first, key);
     if (last - origin_ > capacity) slide(first);
     if (last - origin_ + overread > linked_) extend(last - origin_ + overread);
     const auto local = [&](std::size_t offset) { return static_cast<u32>(offset - origin_); };
@@ -186,6 +193,7 @@ class match_index {
   isa isa_ = isa::portable;
   match_key key_;
   std::size_t origin_ = 0;  ///< The offset in `data_` of position 0.
+  std::size_t floor_ = 0;
   std::size_t linked_ = 0;
   /// Counts positions, and jumps at a restart, which outdates every head without clearing it.
   u32 clock_ = 0;

@@ -18,6 +18,13 @@ using u16 = std::uint16_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
+struct extent {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  std::size_t size() const { return end - begin; }
+};
+
 inline const u8* raw(const_bytes span) { return reinterpret_cast<const u8*>(span.data()); }
 inline u8* raw(bytes span) { return reinterpret_cast<u8*>(span.data()); }
 

@@ -7,6 +7,7 @@
 
 #include <wharf/codec/detail/match_index.hpp>
 #include <wharf/codec/detail/memory.hpp>
+#include <wharf/codec/detail/recipe.hpp>
 #include <wharf/codec/detail/runs.hpp>
 #include <wharf/codec/detail/simd.hpp>
 #include <wharf/codec/detail/tokens.hpp>
@@ -14,40 +15,6 @@
 // Ways to turn indexed text into tokens.
 
 namespace wharf::codec::detail {
-
-struct extent {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-
-  std::size_t size() const { return end - begin; }
-};
-
-enum class method : u8 {
-  stored,     ///< No coding.
-  literals,   ///< Huffman coding alone.
-  runs,       ///< Matches at distance 1 alone.
-  greedy,     ///< Takes the nearest match at the first position that has one.
-  lazy,       ///< Defers a match while the next position has a better one.
-  reference,  ///< Chooses as zlib does.
-};
-
-struct recipe {
-  method how = method::stored;
-  match_key key{};
-  /// The most candidates tried at one position; for `reference`, zlib's level.
-  u32 effort = 1;
-};
-
-inline constexpr recipe literals_recipe{method::literals};
-inline constexpr recipe runs_recipe{method::runs};
-
-inline recipe search_recipe(u32 key_length, u32 effort) {
-  return {effort == 1 ? method::greedy : method::lazy, {key_length}, effort};
-}
-
-inline recipe reference_recipe(u32 level) {
-  return {method::reference, {min_match, chaining::as_zlib}, level};
-}
 
 /// Follows the chains of one indexed text.
 class searcher {
@@ -206,6 +173,7 @@ inline parsed parse_as_zlib(const indexed_text& in, u32 level, token* out) {
 inline parsed parse_by_search(const indexed_text& in, const recipe& how, token* out) {
   const searcher search(in);
   const u32 key_length = how.key.length;
+  constexpr u32 long_match = 32;
   const u32 tries = how.effort;
   const auto nearest = [=](u32 at) {
     u32 distance = 0;
@@ -214,8 +182,17 @@ inline parsed parse_by_search(const indexed_text& in, const recipe& how, token* 
     return length < key_length ? match{} : match{length, distance};
   };
   if (how.how == method::greedy) return parse_with(in, out, nearest, never_better);
-  const auto best = [=](u32 at) {
-    return search.lengthen(at, {key_length - 1}, key_length, tries);
+  // A long repeat tends to go on, often from further back than a crowded chain is followed.
+  u32 long_distance = 0;
+  const auto best = [=, &long_distance](u32 at) {
+    match found{key_length - 1};
+    if (long_distance != 0) {
+      const u32 length = search.length(at, long_distance);
+      if (length >= long_match) found = {length, long_distance};
+    }
+    found = search.lengthen(at, found, key_length, tries);
+    long_distance = found.length >= 4 * long_match ? found.distance : 0;
+    return found;
   };
   return parse_with(in, out, best, [=](u32 at, match held) {
     const match next = search.lengthen(at, {held.length - 1}, key_length, (tries + 1) / 2);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 #include <wharf/codec/detail/match_index.hpp>
 #include <wharf/codec/detail/memory.hpp>
 #include <wharf/codec/detail/parse.hpp>
+#include <wharf/codec/detail/recipe.hpp>
 #include <wharf/codec/detail/runs.hpp>
 #include <wharf/codec/detail/size_ledger.hpp>
 #include <wharf/codec/detail/trial.hpp>
@@ -25,9 +27,10 @@ class planner {
   planner(std::span<stretch> stretches, u32 level, match_index& index, token* scratch)
       : stretches_(stretches), level_(level), index_(index), scratch_(scratch) {}
 
-  /// `kinds` is only storage to reuse.
-  void plan(std::vector<kind>& kinds) {
+  /// Returns the work that it took. `kinds` is only storage to reuse.
+  float plan(std::vector<kind>& kinds) {
     sort_into_kinds(stretches_, kinds);
+    kinds_ = kinds;
     std::size_t undecided = stretches_.back().bytes.end - stretches_.front().bytes.begin;
     // Cheap ways to decide go first, and what they save pays for the kinds that are left.
     for (const auto choose : {&planner::at_sight, &planner::at_a_glance, &planner::by_trial,
@@ -44,22 +47,30 @@ class planner {
     // Data of almost only long matches does better, and faster, without it.
     const bool all_as_zlib =
         std::ranges::none_of(kinds, [](const kind& group) { return group.how.has_value(); }) &&
-        std::ranges::any_of(kinds, [](const kind& group) { return group.long_share() < 0.75F; });
+        std::ranges::any_of(kinds, [](const kind& group) { return group.long_share() < 0.9F; });
     for (const kind& group : kinds) {
       const recipe how = group.how.value_or(safe_recipe(group, all_as_zlib));
       for (std::size_t i = 0, at = group.first; i < group.count; ++i) {
-        stretches_[at].how = adapt(how, stretches_[at].stats);
-        at = stretches_[at].next_of_kind;
+        stretch& part = stretches_[at];
+        part.how = adapt(i < group.donated ? donor_recipe : how, part.stats);
+        // Until the window has filled, long keys find much less than a trial saw.
+        if (part.early && how.key.length > 6 && 4 * group.count >= stretches_.size())
+          part.how = search_recipe(6, 10);
+        at = part.next_of_kind;
       }
     }
     index_.forget();
+    return work_;
   }
 
  private:
   static constexpr std::size_t min_sample = kib;
   static constexpr std::size_t min_trial_size = 12 * kib;
+  static constexpr std::size_t min_relieved_size = 48 * kib;
   static constexpr std::size_t min_search_trial_size = 40 * kib;
   static constexpr std::size_t size_per_specimen = 160 * kib;
+  static constexpr recipe donor_recipe{method::greedy, {min_match}};
+  static constexpr float work_per_specimen = 30000;
 
   /// Constants, noise, and data that takes too few bits to matter.
   std::optional<recipe> at_sight(const kind& group) {
@@ -74,15 +85,21 @@ class planner {
   }
 
   std::optional<recipe> at_a_glance(const kind& group) {
-    if (group.count < 3 || !suits_a_trial(group)) return std::nullopt;
+    if (group.count < 3 || is_major(group) || !suits_a_trial(group)) return std::nullopt;
     trial test = start_trial(group, 1, sample_size(group) / 4);
-    return searchless(test, group);
+    return searchless(test, group, false);
   }
 
   std::optional<recipe> by_trial(const kind& group) {
     if (!suits_a_trial(group)) return std::nullopt;
     trial test = start_trial(group, specimen_count(group), sample_size(group));
-    if (const auto how = searchless(test, group)) return how;
+    if (const auto how = searchless(test, group, true)) return how;
+    // Where literals win on average but vary, a wider sample is far less work than a search.
+    if (test.run(literals_recipe).bits < 0) {
+      trial wider = start_trial(group, std::min(group.count, sample::max_specimens),
+                                std::max(sample_size(group), 6 * kib));
+      if (const auto how = first_affordable(wider, {literals_recipe})) return how;
+    }
     if (group.size >= min_search_trial_size ||
         ledger_.affords({0, share_}, {0, test.reference_bits() / 10}))
       return shallowest_search(test, {1, 3}, false);
@@ -106,9 +123,40 @@ class planner {
     return std::nullopt;
   }
 
-  std::optional<recipe> searchless(trial& test, const kind& group) {
-    if (!group.has_runs()) return first_affordable(test, {literals_recipe});
-    return first_affordable(test, {literals_recipe, runs_recipe});
+  std::optional<recipe> searchless(trial& test, const kind& group, bool with_donor) {
+    if (const auto how = first_affordable(test, {literals_recipe})) return how;
+    if (!group.has_runs()) return std::nullopt;
+    const size_ledger::claim by{test.reference_bits(), share_};
+    const loss cost = test.run(runs_recipe);
+    if (ledger_.try_spend(by, cost) || (with_donor && try_donor(group, by, cost)))
+      return runs_recipe;
+    return std::nullopt;
+  }
+
+  /// Near-noise with a few short repeats gains much from the quickest search. A little of that can
+  /// be less work than searching all of `group`.
+  bool try_donor(const kind& group, size_ledger::claim by, loss cost) {
+    const auto donor = std::ranges::find_if(kinds_, [&](const kind& other) {
+      const float most_gain = 8 * other.short_share() * static_cast<float>(other.size);
+      return other.how && other.how->how == method::literals && other.donated == 0 &&
+             other.model->stats.variety > 100 && most_gain > cost.bits;
+    });
+    if (donor == kinds_.end() || group.size < min_relieved_size) return false;
+    trial test =
+        start_trial(*donor, std::min<std::size_t>(donor->count, 2), sample_size(*donor) / 2);
+    const loss before = test.run(literals_recipe);
+    const loss after = test.run(donor_recipe);
+    const std::size_t most = std::min(donor->count, 2 * group.count);
+    // The first stretch has no window to gain from.
+    for (std::size_t count = 2; count <= most; ++count) {
+      const float share = static_cast<float>(count - 1) / static_cast<float>(donor->count);
+      const loss net{cost.bits + share * (after.bits - before.bits),
+                     std::hypot(cost.error, share * std::hypot(after.error, before.error))};
+      if (!ledger_.try_spend(by, net)) continue;
+      donor->donated = count;
+      return true;
+    }
+    return false;
   }
 
   /// Tries two keys at each of `efforts`, then goes deeper with the better one.
@@ -116,7 +164,7 @@ class planner {
                                           bool thorough) {
     // Longer keys suit data whose short matches are mostly chance.
     constexpr std::array<std::array<u32, 2>, 9> likely_keys{
-        {{3, 4}, {3, 4}, {4, 6}, {6, 4}, {6, 12}, {8, 12}, {8, 12}, {8, 12}, {8, 12}}};
+        {{3, 4}, {3, 4}, {4, 6}, {6, 4}, {6, 11}, {8, 11}, {8, 11}, {8, 12}, {8, 12}}};
     std::array<u32, 2> keys = likely_keys[test.short_match_length() - min_match];
     for (const u32 effort : efforts) {
       std::array<loss, 2> costs;
@@ -126,30 +174,48 @@ class planner {
         if (ledger_.try_spend({test.reference_bits(), share_}, costs[i])) return how;
       }
       if (costs[1].bits < costs[0].bits) std::swap(keys[0], keys[1]);
+      // Where the longer key fails badly, the best is on the other side of the shorter.
+      if (keys[1] > keys[0] && keys[0] >= 6 &&
+          costs[1].bits - costs[0].bits > test.reference_bits() / 10)
+        keys[1] = keys[0] - 2;
     }
     if (level_ <= 3) return std::nullopt;
-    const recipe deep = search_recipe(keys[0], 10);
-    if (!thorough) return first_affordable(test, {deep});
-    return first_affordable(
-        test, {deep, {method::lazy, {keys[0], chaining::exhaustive}, 1U << (level_ - 1)}});
+    if (const auto how = first_affordable(test, {search_recipe(keys[0], 10)})) return how;
+    // zlib is slowest where matches are long by chance. An odd key suits integers, since a match
+    // of whole ones takes in the high byte before them.
+    const bool chance = test.short_match_length() > 6;
+    if (!thorough && !chance) return std::nullopt;
+    const match_key key{std::min(thorough && chance ? std::ranges::max(keys) : keys[0], 9U),
+                        chaining::exhaustive};
+    return first_affordable(test, {{method::lazy, key, 1U << (level_ - 1)}});
   }
 
   /// Below level 4, whether zlib finds long matches hangs on all that it has parsed before. That
   /// can be neither sampled nor taken up midway, but a much deeper search beats it.
   recipe safe_recipe(const kind& group, bool all_as_zlib) const {
-    if (level_ > 3 || all_as_zlib || group.long_share() < 0.1F) return reference_recipe(level_);
+    if (level_ > 3 || all_as_zlib || group.long_share() < 0.05F) return reference_recipe(level_);
     return search_recipe(min_match, 24 * level_);
   }
 
+  bool hides_zlibs_parse(const kind& group) const {
+    return level_ <= 3 && group.model->stats.variety > 8;
+  }
+
   bool suits_a_trial(const kind& group) const {
-    const float most_long = level_ <= 3 && group.model->stats.variety > 8 ? 0.25F : 0.6F;
+    const float most_long = hides_zlibs_parse(group) ? 0.25F : 0.75F;
     return group.size >= min_trial_size &&
            (group.long_share() < most_long ||
             ledger_.affords({0, share_}, {0, clump_error(group.long_share(), group.size)}));
   }
 
-  static std::size_t specimen_count(const kind& group) {
-    return std::min({group.count, 2 + group.size / size_per_specimen, sample::max_specimens});
+  /// Whether one odd stretch of the kind could decide the size of the whole.
+  bool is_major(const kind& group) const {
+    return stretches_.size() < 12 && 2 * group.count >= stretches_.size();
+  }
+
+  std::size_t specimen_count(const kind& group) const {
+    const std::size_t wanted = (is_major(group) ? 3 : 2) + group.size / size_per_specimen;
+    return std::min({group.count, wanted, sample::max_specimens});
   }
 
   static std::size_t tokens_guess(const kind& group) {
@@ -171,39 +237,34 @@ class planner {
       if (count > 1 && group.count < 12) return n * (group.count - 1) / (count - 1);
       return (2 * n + 1) * group.count / (2 * count);
     };
+    std::array<extent, sample::max_specimens> specimens;
     for (std::size_t i = 0, at = group.first, taken = 0; taken < count; ++i) {
-      if (i == place(taken)) specimens_[taken++] = stretches_[at].bytes;
+      if (i == place(taken)) specimens[taken++] = stretches_[at].bytes;
       at = stretches_[at].next_of_kind;
     }
     // Short slices see more of how the literals vary, and long ones hold more whole matches.
     const bool dense = tokens_guess(group) > group.size / 2;
-    const sample taken{.specimens = std::span(specimens_).first(count),
+    const sample taken{.specimens = specimens,
+                       .count = count,
                        .slices = dense ? sample::max_slices : 6,
                        .size = std::max(size, count * min_sample),
                        .weight = group.size,
-                       .long_share = group.long_share()};
+                       .short_share = group.short_share(),
+                       .long_share = group.long_share(),
+                       .hides_zlibs_parse = hides_zlibs_parse(group)};
+    work_ += work_per_specimen * static_cast<float>(count);
     return {index_, scratch_, taken, level_};
   }
 
-  /// Corrects a kind's recipe for one stretch: long repeats come in clumps that a trial can miss,
-  /// and noise is not worth counting.
-  static recipe adapt(const recipe& how, const profile& stats) {
-    const bool varied = stats.variety > 16;
-    const bool literals = how.how == method::literals;
-    if ((literals && stats.repeats[2] > 0) ||
-        (how.how == method::runs && stats.rich_repeats > (varied ? 0 : stats.repeats[2] / 4)))
-      return search_recipe(varied ? 4 : 12, 3);
-    return literals && stats.variety > 238 ? recipe{method::stored} : how;
-  }
-
   std::span<stretch> stretches_;
+  std::span<kind> kinds_;
   u32 level_;
   match_index& index_;
   token* scratch_;
   size_ledger ledger_;
   /// Of the kind being decided, among the kinds that are left.
   float share_ = 1;
-  std::array<extent, sample::max_specimens> specimens_;
+  float work_ = 0;
 };
 
 }  // namespace wharf::codec::detail

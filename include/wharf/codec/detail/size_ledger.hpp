@@ -5,6 +5,10 @@
 
 namespace wharf::codec::detail {
 
+/// As shares of zlib's size: the most that an output is expected to lose, and likely to.
+inline constexpr float loss_tolerance = 0.012F;
+inline constexpr float loss_ceiling = 0.018F;
+
 /// How many more bits a recipe takes than zlib would, and the standard error of that.
 struct loss {
   float bits = 0;
@@ -28,8 +32,8 @@ class size_ledger {
       return rate * by.reference_bits + by.share * std::max(0.0F, rate * earned_ - spent);
     };
     const float added_error = std::hypot(error_, cost.error) - error_;
-    return cost.bits <= allowed(tolerance, spent_) &&
-           cost.bits + sigmas * added_error <= allowed(ceiling, spent_ + sigmas * error_);
+    return cost.bits <= allowed(loss_tolerance, spent_) &&
+           cost.bits + sigmas * added_error <= allowed(loss_ceiling, spent_ + sigmas * error_);
   }
 
   /// Books the loss if it is affordable.
@@ -42,8 +46,6 @@ class size_ledger {
   }
 
  private:
-  static constexpr float tolerance = 0.012F;
-  static constexpr float ceiling = 0.018F;
   static constexpr float sigmas = 2.4F;
 
   float earned_ = 0;

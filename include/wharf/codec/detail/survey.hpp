@@ -18,6 +18,8 @@ namespace wharf::codec::detail {
 
 /// Shorter stretches have no statistics but `edges`.
 inline constexpr std::size_t min_surveyed_size = 2 * kib;
+/// The bytes that one sampled position stands for.
+inline constexpr u32 sample_spacing = 64;
 
 struct profile {
   /// Bytes that differ from the one before.
@@ -29,6 +31,13 @@ struct profile {
   /// How many of the longest repeats are not mostly runs of one byte.
   u32 rich_repeats = 0;
   u32 samples = 0;
+
+  void add_counts(const profile& other) {
+    edges += other.edges;
+    samples += other.samples;
+    rich_repeats += other.rich_repeats;
+    for (std::size_t k = 0; k < repeats.size(); ++k) repeats[k] += other.repeats[k];
+  }
 };
 
 inline float sample_variety(std::span<const u8> data) {
@@ -107,13 +116,14 @@ class surveyor {
     std::array<u32, 3> repeats{};
     u32 rich_repeats = 0;
     const u32 clock = clock_;
-    const std::size_t blocks = data.size() / 64 - 2;
+    const std::size_t blocks = data.size() / sample_spacing - 2;
     for (std::size_t first = 0; first < blocks; first += batch) {
       const std::size_t count = std::min(batch, blocks - first);
       std::array<u32, batch> anchors;
       for (std::size_t i = 0; i < count; ++i) {
         // Blocks start unevenly, so that no period escapes them all.
-        const std::size_t start = 64 * (first + i) + ((first + i) * (first + i) * factor >> 59);
+        const std::size_t start =
+            sample_spacing * (first + i) + ((first + i) * (first + i) * factor >> 59);
         anchors[i] = static_cast<u32>(start) + pick_anchor(&data[start]);
       }
       for (const u32 anchor : std::span(anchors).first(count)) {

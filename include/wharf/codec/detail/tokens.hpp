@@ -43,6 +43,15 @@ inline constexpr auto length_tokens = [] {
   return tokens;
 }();
 
+/// The least input that each symbol stands for.
+inline constexpr auto least_bytes = [] {
+  std::array<u32, alphabet_size> sizes{};
+  std::fill_n(sizes.begin(), end_of_block, 1);
+  for (u32 length = max_match; length >= min_match; --length)
+    sizes[static_cast<u16>(length_tokens[length])] = length;
+  return sizes;
+}();
+
 struct match {
   u32 length = 0;
   u32 distance = 0;

@@ -4,12 +4,15 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include <wharf/codec/detail/block_code.hpp>
 #include <wharf/codec/detail/match_index.hpp>
 #include <wharf/codec/detail/memory.hpp>
 #include <wharf/codec/detail/parse.hpp>
+#include <wharf/codec/detail/recipe.hpp>
+#include <wharf/codec/detail/series.hpp>
 #include <wharf/codec/detail/size_ledger.hpp>
 #include <wharf/codec/detail/tokens.hpp>
 
@@ -20,11 +23,14 @@ struct sample {
   static constexpr std::size_t max_specimens = 8;
   static constexpr std::size_t max_slices = 16;
 
-  std::span<const extent> specimens;  ///< The stretches that slices are taken from.
-  std::size_t slices;                 ///< In each specimen.
-  std::size_t size;                   ///< Of all the slices together.
-  std::size_t weight;                 ///< The size of the data that results are scaled to.
-  float long_share;                   ///< The share of that data which long matches cover.
+  std::array<extent, max_specimens> specimens;  ///< The stretches that slices are taken from.
+  std::size_t count;                            ///< Of specimens.
+  std::size_t slices;                           ///< In each specimen.
+  std::size_t size;                             ///< Of all the slices together.
+  std::size_t weight;      ///< The size of the data that results are scaled to.
+  float short_share;       ///< The share of that data which any matches cover.
+  float long_share;        ///< The share which long ones do.
+  bool hides_zlibs_parse;  ///< Whether slices show too little of how zlib treats long matches.
 };
 
 /// Where long matches abound, the bits go to the rare places between them, which slices miss.
@@ -37,53 +43,38 @@ class trial {
  public:
   /// `scratch` has room for the tokens of a whole specimen.
   trial(match_index& index, token* scratch, const sample& taken, u32 level)
-      : index_(index),
-        scratch_(scratch),
-        sample_(taken),
-        slice_size_(taken.size / taken.specimens.size()) {
-    for (const extent specimen : taken.specimens)
+      : index_(index), scratch_(scratch), sample_(taken), slice_size_(taken.size / taken.count) {
+    for (const extent specimen : std::span(taken.specimens).first(taken.count))
       slice_size_ = std::min(slice_size_, specimen.size());
     slice_size_ /= taken.slices;
     scale_ = static_cast<float>(taken.weight) /
-             static_cast<float>(slice_size_ * taken.slices * taken.specimens.size());
+             static_cast<float>(slice_size_ * taken.slices * taken.count);
     index.forget();
-    for (std::size_t i = 0; i < taken.specimens.size(); ++i) {
+    u32 short_bytes = 0;
+    for (std::size_t i = 0; i < taken.count; ++i) {
       reference_[i] = measure(taken.specimens[i], reference_recipe(level));
       for (const float bits : reference_[i]) reference_bits_ += scale_ * bits;
       for (u32 s = 0; s < length_counts_.size(); ++s) {
         const u32 count = counts_[first_length + s];
         length_counts_[s] += count;
         matches_ += count;
+        if (s < 16) short_bytes += count * least_bytes[first_length + s];
         // Below level 4, zlib's chains depend on how it parsed the long matches before a slice.
         if (level <= 3 && s >= 4) reference_doubt_ += static_cast<float>(count) / 2;
       }
     }
+    // Short repeats that the survey found, and the slices did not, lie in a patch between them.
+    const float surveyed =
+        (taken.short_share - taken.long_share) * static_cast<float>(taken.weight);
+    patch_bits_ = 3 * std::max(0.0F, surveyed - 4 * scale_ * static_cast<float>(short_bytes));
   }
 
   float reference_bits() const { return reference_bits_; }
 
   loss run(const recipe& how) {
-    series by_slice;
-    series by_specimen;
-    for (std::size_t i = 0; i < sample_.specimens.size(); ++i) {
-      const slice_bits bits = measure(sample_.specimens[i], how);
-      const float before = by_slice.sum;
-      for (std::size_t j = 0; j < sample_.slices; ++j) by_slice.add(bits[j] - reference_[i][j]);
-      by_specimen.add(by_slice.sum - before);
-    }
-    // Slices can agree by luck, but two parses part ways by some bits at every match.
-    const auto matches = static_cast<float>(matches_);
-    const float variance = std::max({by_slice.variance(), by_specimen.variance(), 6 * matches});
-    // Few specimens cannot show how the data varies, which matters less the deeper the search.
-    const float unseen = std::max(by_slice.sum, how.key.length == 0 ? 0 : -2 * by_slice.sum) / 5 +
-                         0.4F * matches / std::sqrt(static_cast<float>(how.effort));
-    const float doubt = reference_doubt_ + unseen / by_specimen.count;
-    // Slices also cut long matches short, and so hide how well each search would find them.
-    const float long_share = sample_.long_share;
-    const float missed = clump_error(long_share, sample_.weight) +
-                         (how.key.length == 0 ? 0 : long_share * long_share * reference_bits_ / 4);
-    return {scale_ * by_slice.sum,
-            std::hypot(scale_ * std::sqrt(variance + doubt * doubt), missed)};
+    if (how.how != method::literals) return compare(how);
+    if (!literals_) literals_ = compare(how);
+    return *literals_;
   }
 
   /// The length that a quarter of zlib's matches do not exceed, or 11 if that is less.
@@ -97,19 +88,39 @@ class trial {
  private:
   using slice_bits = std::array<float, sample::max_slices>;
 
-  struct series {
-    float count = 0;
-    float sum = 0;
-    float squares = 0;
-
-    void add(float value) {
-      count += 1;
-      sum += value;
-      squares += value * value;
+  loss compare(const recipe& how) {
+    series by_slice;
+    series by_specimen;
+    for (std::size_t i = 0; i < sample_.count; ++i) {
+      const slice_bits bits = measure(sample_.specimens[i], how);
+      const float before = by_slice.sum;
+      for (std::size_t j = 0; j < sample_.slices; ++j) by_slice.add(bits[j] - reference_[i][j]);
+      by_specimen.add(by_slice.sum - before);
     }
-    /// Of the sum.
-    float variance() const { return (count * squares - sum * sum) / std::max(count - 1, 1.0F); }
-  };
+    const float unsampled = 1 - by_specimen.count *
+                                    static_cast<float>(sample_.specimens[0].size()) /
+                                    static_cast<float>(sample_.weight);
+    // Slices can agree by luck, but two parses part ways by some bits at every match, and by more
+    // where a long key misses a short one.
+    const auto key = static_cast<float>(how.key.length);
+    const auto matches = static_cast<float>(matches_);
+    const float variance =
+        std::max({by_slice.variance_of_sum(), unsampled * by_specimen.variance_of_sum(),
+                  std::max(6.0F, key * key / 4) * matches});
+    // Few specimens cannot show how the data varies, which matters less the deeper the search.
+    const float unseen = std::max(by_slice.sum, how.searches() ? -2 * by_slice.sum : 0) / 5 +
+                         0.4F * matches / std::sqrt(static_cast<float>(how.effort));
+    const float doubt = reference_doubt_ + unseen / by_specimen.count;
+    // Slices also cut long matches short, and so hide how well each search would find them.
+    const float long_share = sample_.long_share;
+    const float missed =
+        clump_error(long_share, sample_.weight) +
+        (sample_.hides_zlibs_parse ? 4 * long_share * long_share * reference_bits_ : 0) +
+        (how.searches() ? long_share * long_share * reference_bits_ / 4 : patch_bits_);
+    // What the longest keys gain hangs on the few long matches in the slices.
+    const float bits = how.key.length > 9 ? std::max(by_slice.sum, by_slice.sum / 2) : by_slice.sum;
+    return {scale_ * bits, std::hypot(scale_ * std::sqrt(variance + doubt * doubt), missed)};
+  }
 
   /// Uneven offsets keep the slices from lining up with the rows of an array.
   extent slice_of(extent specimen, std::size_t i) const {
@@ -157,6 +168,8 @@ class trial {
   std::array<slice_bits, sample::max_specimens> reference_{};
   float reference_bits_ = 0;
   float reference_doubt_ = 0;
+  float patch_bits_ = 0;
+  std::optional<loss> literals_;
   u32 matches_ = 0;
   symbol_counts counts_{};
   std::array<u32, first_distance - first_length> length_counts_{};
