@@ -10,10 +10,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <wharf/core/error.hpp>
+#include <wharf/core/file.hpp>
 #include <wharf/core/handle.hpp>
 
 namespace bench {
@@ -42,9 +44,11 @@ inline std::string run(command words) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) wharf::fail_errno("cannot open a pipe");
   const wharf::detail::unique_handle<std::FILE, std::fclose> reader{fdopen(ends[0], "r")};
+  const wharf::file errors(memfd_create("stderr", MFD_CLOEXEC), "a file for its errors");
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors.descriptor(), STDERR_FILENO);
   pid_t child = 0;
   const int refusal = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -59,8 +63,11 @@ inline std::string run(command words) {
   if (interrupted != 0) wharf::fail("interrupted");
   if (WIFSIGNALED(status))
     wharf::fail("signal {} ended {}", WTERMSIG(status), fmt::join(words, " "));
-  if (status != 0)
-    wharf::fail("exit status {} from {}", WEXITSTATUS(status), fmt::join(words, " "));
+  if (status != 0) {
+    std::string said(errors.size(), '\0');
+    errors.read(0, std::as_writable_bytes(std::span(said)));
+    wharf::fail("exit status {} from {}: {}", WEXITSTATUS(status), fmt::join(words, " "), said);
+  }
   return output;
 }
 

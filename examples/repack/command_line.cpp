@@ -221,6 +221,7 @@ void declare_running(declarations& add, arguments& args) {
   add.flag("--json", args.json, "Print the report as JSON");
   add.number<std::uint16_t>("--threads", "COUNT", options.threads,
                             "Threads for each rank (default: its share of the cores)");
+  add.flag("--no-mpi", args.no_mpi, "Work alone, though started by mpirun or srun");
   add.size("--memory", options.memory, "Memory for each rank (default: 512M)");
   add.choice<bool>("--partitioner", args.round_robin,
                    {{"size_balanced", false}, {"round_robin", true}}, "How work is dealt to ranks");

@@ -11,6 +11,7 @@ struct arguments {
   std::string output;
   wharf::repack_options options;
   bool round_robin = false;
+  bool no_mpi = false;  ///< Acted on before the rest is parsed.
   bool verbose = false;
   bool json = false;
   std::string message;  ///< Help or the version: print it and do nothing else.

@@ -1,5 +1,6 @@
 // wharf-repack: h5repack's command line on the repack pipeline.
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -110,7 +111,9 @@ int run_on_mpi(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     H5dont_atexit();
-    if (has_peers()) return run_on_mpi(argc, argv);
+    const bool alone =
+        std::ranges::find(argv, argv + argc, std::string_view("--no-mpi")) != argv + argc;
+    if (!alone && has_peers()) return run_on_mpi(argc, argv);
     command::clean_up_on_signals();
     wharf::parcelport<wharf::inproc_endpoint> port;
     // Every file is closed and synced by then. Unloading fifty libraries would take longer than

@@ -15,14 +15,17 @@
 #include "support/ranks.hpp"
 
 // Boost.Test's own checks are not for several threads.
-#define EXPECT(condition) \
-  if (!(condition)) throw std::logic_error("line " + std::to_string(__LINE__) + ": " #condition)
+#define EXPECT(condition) expect(condition, __LINE__, #condition)
 
 namespace {
 
 using wharf::basic_port;
 using wharf::rank_id;
 using body = std::function<void(basic_port&)>;
+
+void expect(bool holds, int line, const char* condition) {
+  if (!holds) throw std::logic_error("line " + std::to_string(line) + ": " + condition);
+}
 
 struct mpi_world {
   mpi_world() {

@@ -123,6 +123,14 @@ BOOST_AUTO_TEST_CASE(without_a_launcher_mpi_is_not_started) {
   BOOST_TEST(run("OMPI_MCA_pml=unheard-of $MPI 2 $R in.h5 out.h5").status != 0);
 }
 
+BOOST_AUTO_TEST_CASE(ranks_with_outputs_of_their_own_need_no_mpi) {
+  const std::string each =
+      R"($MPI 2 sh -c 'exec "$0" "$@" in.h5 out${OMPI_COMM_WORLD_RANK:-$PMI_RANK}.h5' $R)";
+  TEST_CONTAINS(run(each).err, "--no-mpi");
+  succeed(each + " --no-mpi");
+  BOOST_TEST(listing() == "in.h5 out0.h5 out1.h5");
+}
+
 BOOST_AUTO_TEST_CASE(a_terminal_gets_a_progress_bar_that_is_erased) {
   make_dataset(create_file(), "x", {.extent = {100, 40'000}, .chunk = {1, 40'000}});
   const outcome done =

@@ -57,8 +57,8 @@ BOOST_AUTO_TEST_CASE(round_robin_deals_by_index) {
 }
 
 BOOST_AUTO_TEST_CASE(size_balanced_evens_out_what_round_robin_skews) {
-  std::vector<wharf::work_unit> units;
-  for (unsigned i = 0; i < 16; ++i) units.push_back({i % 4 == 0 ? 100U : 1U});
+  std::vector<wharf::work_unit> units(16);
+  for (unsigned i = 0; i < 16; ++i) units[i].bytes = i % 4 == 0 ? 100 : 1;
   for (const auto& share : shares<wharf::size_balanced>(units, 4)) {
     std::uint64_t bytes = 0;
     for (const wharf::unit_id unit : share) bytes += units[unit].bytes;

@@ -3,6 +3,7 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <stdexcept>
 #include <utility>
 
 #include <fcntl.h>
@@ -30,6 +31,7 @@ process::process(const std::string& command, bool terminal)
       terminal_(terminal) {
   if (terminal) unlockpt(err_);
   const int child_err = terminal ? open(ptsname(err_), O_WRONLY | O_NOCTTY | O_CLOEXEC) : err_;
+  if (out_ < 0 || child_err < 0) throw std::runtime_error("cannot capture a command's output");
   const std::string script = "R='" WHARF_REPACK "' MPI='" MPIEXEC " -n'; " + command;
   id = fork();
   if (id == 0) {

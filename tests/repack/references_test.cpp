@@ -6,7 +6,6 @@
 #include "repack/harness.hpp"
 
 using namespace test;
-namespace h5 = wharf::hdf5;
 
 namespace {
 
@@ -153,11 +152,11 @@ BOOST_AUTO_TEST_CASE(references_of_hdf5_1_12_follow_their_targets) {
   const auto opened = [](H5R_ref_t& each) {
     return own(H5Ropen_object(&each, H5P_DEFAULT, H5P_DEFAULT));
   };
-  BOOST_TEST(
-      (h5::key_of(opened(refs[0])) == h5::key_of(own(H5Dopen2(file, "target", H5P_DEFAULT)))));
+  BOOST_TEST((wharf::hdf5::key_of(opened(refs[0])) ==
+              wharf::hdf5::key_of(own(H5Dopen2(file, "target", H5P_DEFAULT)))));
   BOOST_TEST(H5Sget_select_npoints(own(H5Ropen_region(&refs[1], H5P_DEFAULT, H5P_DEFAULT))) == 1);
   BOOST_TEST(own(H5Ropen_attr(&refs[2], H5P_DEFAULT, H5P_DEFAULT)).valid());
-  BOOST_TEST(h5::file_name_of(opened(refs[3])).ends_with("other.h5"));
+  BOOST_TEST(wharf::hdf5::file_name_of(opened(refs[3])).ends_with("other.h5"));
   for (H5R_ref_t& each : refs) H5Rdestroy(&each);
 }
 #else

@@ -165,7 +165,7 @@ BOOST_AUTO_TEST_CASE(long_strings_are_copied_in_slabs_that_fit_the_budget) {
   const std::vector<const char*> strings(300, text.c_str());
   write_all(make_dataset(create_file(), "x",
                          {.extent = {30, 10}, .type = string_type(), .written = false}),
-            string_type(), strings.data());
+            string_type(), static_cast<const void*>(strings.data()));
   repack_same({.memory = 4 * wharf::mib});
 }
 

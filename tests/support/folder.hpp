@@ -34,7 +34,7 @@ std::string error_of(const std::function<void()>& action);
 /// Checks that a text has a part, and shows the text if not.
 #define TEST_CONTAINS(text, part)                                  \
   do {                                                             \
-    const std::string whole_text(text);                            \
+    const std::string& whole_text = (text);                        \
     BOOST_TEST(whole_text.find(part) != std::string::npos,         \
                "'" << whole_text << "' lacks '" << (part) << "'"); \
   } while (false)

@@ -88,9 +88,8 @@ class surveyor {
     ok(H5Oget_comment(id, comment.data(), comment.size()));
     found[path + "comment"] = comment.data();
     const H5I_type_t kind = H5Iget_type(id);
-    const handle list = own(kind == H5I_GROUP     ? H5Gget_create_plist(id)
-                            : kind == H5I_DATASET ? H5Dget_create_plist(id)
-                                                  : H5Tget_create_plist(id));
+    const auto of_other = kind == H5I_DATASET ? H5Dget_create_plist : H5Tget_create_plist;
+    const handle list = own(kind == H5I_GROUP ? H5Gget_create_plist(id) : of_other(id));
     if (kind == H5I_DATATYPE) found[path + "type"] = describe_type(id);
     if (kind == H5I_DATASET) describe_dataset(path, id, list);
 

@@ -198,6 +198,10 @@ class session {
     if (!all_read) port_.broadcast(is_root_ ? survey_->input.table : received_);
     together([&] {
       if (is_root_) return;
+      if (pending_file::temporary_path(out_) != brief.output_path)
+        fail(
+            "the ranks were given different outputs; for separate repacks under one launcher, give "
+            "wharf-repack --no-mpi");
       if (brief.input != file_identity()) own_input_ = file(in_, O_RDONLY);
       own_output_ = file(open(brief.output_path.c_str(), O_WRONLY | O_CLOEXEC), out_);
       if ((own_input_ && own_input_.identity() != brief.input) ||

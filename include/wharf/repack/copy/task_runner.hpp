@@ -151,10 +151,7 @@ class task_runner {
   }
 
   void submit(std::function<void()> step, std::uint64_t cost) {
-    {
-      const std::scoped_lock lock(mutex_);
-      ++in_pool_;
-    }
+    const std::scoped_lock counting(mutex_);  // Until it is counted, the step cannot end.
     pool_.submit({[this, step = std::move(step)]() mutable {
                     try {
                       if (!stopping_) step();
@@ -167,6 +164,7 @@ class task_runner {
                     port_.wake();
                   },
                   static_cast<double>(cost)});
+    ++in_pool_;
   }
 
   /// Returns whether `step` succeeded.
