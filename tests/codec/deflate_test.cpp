@@ -98,6 +98,7 @@ BOOST_AUTO_TEST_CASE(a_plane_with_some_runs_is_not_taken_for_the_noise_beside_it
 BOOST_AUTO_TEST_CASE(a_patch_of_short_repeats_between_the_slices_counts) {
   check_drawn_input(150695, 15);
   check_drawn_input(150707, 15);
+  check_drawn_input(152015, 15);
   check_drawn_input(160271, 16);
   check_drawn_input(164279, 16);
 }

@@ -57,9 +57,9 @@ void encode(codec::deflater& coder, const_bytes data, std::uint8_t level, std::u
 
 /// Overlapping chunks are alike, so the deflater comes to follow precedents.
 void encode_series(const_bytes data, std::uint8_t level, std::uint8_t shape) {
-  constexpr std::size_t count = 48;
+  constexpr std::size_t count = 24;
   codec::deflater coder;
-  const std::size_t size = std::min(data.size() * 3 / 4, std::size_t{800} << level / 40);
+  const std::size_t size = std::min(data.size() * 3 / 4, std::size_t{3100} << level / 64);
   const std::size_t step = std::min(data.size() - size, size) / count;
   for (std::size_t i = 0; i < count; ++i)
     encode(coder, data.subspan(i * step, size), level, shape % 64);

@@ -122,7 +122,8 @@ class audit {
   void add_options(plane& target, u32 effort) {
     if (effort == 0) {
       measure(target, literals_recipe);
-      if (2 * target.stats->total.edges < target.stats->bytes.size()) measure(target, runs_recipe);
+      if (2 * std::size_t{target.stats->total.edges} < target.stats->bytes.size())
+        measure(target, runs_recipe);
       return;
     }
     // A plane that takes next to nothing has nothing to gain.

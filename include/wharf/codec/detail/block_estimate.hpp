@@ -17,8 +17,9 @@ using f32x4 = vec<float, 4>;
 inline f32x4 rough_log2(f32x4 x) {
   const auto bits = std::bit_cast<vec<int, 4>>(x);
   const f32x4 m = std::bit_cast<f32x4>((bits & 0x7fffff) | 0x3f800000) - 1.0F;
-  return __builtin_convertvector((bits >> 23) - 127, f32x4) +
-         m * (1.438068F + m * (-0.674667F + m * (0.317970F - m * 0.081371F)));
+  // NOLINTNEXTLINE(modernize-use-std-numbers): a fitted coefficient happens to be near 1 / pi.
+  const f32x4 of_mantissa = m * (1.438068F + m * (-0.674667F + m * (0.317970F - m * 0.081371F)));
+  return __builtin_convertvector((bits >> 23) - 127, f32x4) + of_mantissa;
 }
 
 /// The bits that a block would take, found without building a code for it.

@@ -214,7 +214,7 @@ class planner {
   }
 
   std::size_t specimen_count(const kind& group) const {
-    const std::size_t wanted = (is_major(group) ? 3 : 2) + group.size / size_per_specimen;
+    const std::size_t wanted = (is_major(group) ? 4 : 2) + group.size / size_per_specimen;
     return std::min({group.count, wanted, sample::max_specimens});
   }
 
@@ -225,8 +225,9 @@ class planner {
 
   /// Data of few tokens gives little to judge by, and is quick to parse.
   static std::size_t sample_size(const kind& group) {
-    const std::size_t tokens =
-        2 * group.total.edges > group.size ? tokens_guess(group) / 2 : group.total.edges;
+    const std::size_t tokens = 2 * std::size_t{group.total.edges} > group.size
+                                   ? tokens_guess(group) / 2
+                                   : group.total.edges;
     return std::clamp(384 * group.size / (tokens + 1), group.size / 64, group.size / 4);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 
@@ -41,9 +42,9 @@ class stretch_writer {
 
   /// Writes to the end of `part`, or further if the last match runs on.
   void write(const stretch& part, const recipe& how) {
-    work_ += work_of(how, part.bytes.size(), part.stats);
     if (done_ >= part.bytes.end) return;
     std::size_t size = part.bytes.end - done_;
+    float work = work_of(how, size, part.stats);
     if (how.how == method::stored) {
       blocks_.add_stored(size);
     } else if (how.how == method::literals) {
@@ -52,8 +53,13 @@ class stretch_writer {
       token* tokens = blocks_.token_space();
       const parsed stop = parse(index_, {done_, part.bytes.end}, max_match, how, tokens);
       size = stop.input_end - done_;
-      blocks_.add_tokens(static_cast<std::size_t>(stop.tokens_end - tokens), size);
+      const auto count = static_cast<std::size_t>(stop.tokens_end - tokens);
+      blocks_.add_tokens(count, size);
+      // Any search is quick where it finds next to nothing.
+      if (count > size - size / 64)
+        work = std::min(work, work_of(search_recipe(min_match, 1), size, part.stats));
     }
+    work_ += work;
     done_ += size;
   }
 

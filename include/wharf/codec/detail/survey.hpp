@@ -67,7 +67,7 @@ inline u32 pick_anchor(const u8* at) {
   u8x16 top{};
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < 4; ++i) {
-    u8x16 hash = load<u8x16>(at + 16 * i);
+    auto hash = load<u8x16>(at + 16 * i);
     hash += hash + load<u8x16>(at + 16 * i + 1);
     hash += hash + load<u8x16>(at + 16 * i + 2);
     hashes[i] = hash;
