@@ -12,10 +12,7 @@
 
 #include <wharf/core/pending_file.hpp>
 #include <wharf/repack/copy/copy_loop.hpp>
-#include <wharf/repack/output/output_writer.hpp>
-#include <wharf/repack/plan/forecast.hpp>
-#include <wharf/repack/survey.hpp>
-#include <wharf/repack/verify/verifier.hpp>
+#include <wharf/repack/output/destination.hpp>
 
 namespace wharf::detail {
 
@@ -45,14 +42,14 @@ class session {
     stopwatch clock;
     meet();
     together([&] { prepare(); });
+    if (!options_.dry_run) share_plan();
+    report_.seconds.plan = clock.lap();
     if (!options_.dry_run) {
-      share_plan();
-      report_.seconds.plan = clock.lap();
       copy(deal);
       report_.seconds.copy = clock.lap();
     }
     together([&] {
-      if (is_root_) finish(clock);
+      if (is_root_) finish();
     });
     port_.broadcast(report_);
     return std::move(report_);
@@ -103,7 +100,6 @@ class session {
                         first.message);
       if (first.rank != 0) first.message += fmt::format(" (on rank {})", first.rank);
       // Before the others return: one that exits makes the launcher kill the rest.
-      writer_.reset();
       output_.reset();
     }
     port_.broadcast(first.message);
@@ -144,40 +140,9 @@ class session {
 
     survey_.emplace(in_, out_, options_, classes_, [&] { tick(); });
     if (!is_root_) return;
-    const catalog& input = survey_->input;
-    const bool replaces_input = in_ == out_ || survey_->stamp.includes(out_);
-    if (replaces_input && !options_.dry_run) {
-      if (!options_.in_place)
-        fail("the output {} is the input; --in-place replaces a file safely", out_);
-      if (survey_->stamp.first_member() != in_)
-        fail("{} is several files, and cannot be replaced in place", in_);
-    }
-    if (survey_->stamp.includes(pending_file::temporary_path(out_)))
-      fail("the input has the name of the output's temporary file");
-    if (!replaces_input) protect_companions(input, out_, classes_);
-    settings_.emplace(input, options_.format);
-    library_.emplace(input, options_.memory / 16);
-    if (!options_.dry_run) output_.emplace(out_);
-
-    std::uint64_t index_room = 0;
-    if (options_.dry_run || options_.format.cloud) {
-      copy_context context{table(), direct_input(), &*library_, scratch_, *memory_};
-      forecast_.emplace(input, context, settings_->low);
-    }
-    if (options_.format.cloud) {
-      // libhdf5 wants a user block to be a whole number of pages.
-      const std::uint64_t largest =
-          settings_->user_block_size > 0
-              ? std::min<std::uint64_t>(settings_->user_block_size, 8 * mib)
-              : 8 * mib;
-      const std::uint64_t page =
-          options_.format.page_size.value_or(forecast_->best_page(survey_->stamp.size(), largest));
-      settings_->set_page_size(page);
-      index_room = forecast_->index_room(page);
-    }
-    if (output_)
-      writer_.emplace(input, output_->content(), *settings_, options_, index_room, classes_,
-                      survey_->warnings);
+    library_.emplace(survey_->input, options_.memory / 16);
+    copy_context context{table(), direct_input(), &*library_, scratch_, *memory_};
+    output_.emplace(*survey_, in_, out_, options_, classes_, context);
   }
 
   const file& direct_input() const {
@@ -193,7 +158,7 @@ class session {
     briefing brief;
     if (is_root_)
       brief = {direct_input() ? direct_input().identity() : file_identity(),
-               output_->content().identity(), output_->path(), plan_hash};
+               output_->pending->content().identity(), output_->pending->path(), plan_hash};
     port_.broadcast(brief);
     if (!all_read) port_.broadcast(is_root_ ? survey_->input.table : received_);
     together([&] {
@@ -227,7 +192,8 @@ class session {
     failure outcome;
     rank_report mine;
     {
-      task_runner runner(port_, pool_, context, is_root_ ? output_->content() : own_output_,
+      task_runner runner(port_, pool_, context,
+                         is_root_ ? output_->pending->content() : own_output_,
                          limits_.data_memory());
       feeder tasks(*work, context, runner, std::move(next_unit), is_root_,
                    pending_file::temporary_path(out_).parent_path());
@@ -254,38 +220,18 @@ class session {
   }
 
   bool serve() {
-    progress_.done = std::min(progress_.total, mail_.bytes_done + writer_->bytes_done());
+    progress_.done = std::min(progress_.total, mail_.bytes_done + output_->writer->bytes_done());
     tick();
     const hdf5::library_lock lock;
-    return writer_->step(port_, mail_);
+    return output_->writer->step(port_, mail_);
   }
 
-  void finish(stopwatch& clock) {
+  void finish() {
     const hdf5::library_lock lock;
-    std::vector<std::uint64_t> stored;
-    if (options_.dry_run) {
-      for (const size_estimate& each : forecast_->datasets) stored.push_back(each.bytes);
-      report_.output_bytes = forecast_->file_bytes(survey_->stamp.size());
-      report_.seconds.plan = clock.lap();
-      return summarise(*survey_, stored, options_, report_);
-    }
-    writer_->close();
-    settings_->write_user_block(survey_->stamp.first_member(), output_->content());
-    report_.output_bytes = output_->content().size();
-    report_.seconds.copy += clock.lap();
+    if (options_.dry_run) return output_->predict(report_);
+    if (options_.verify || options_.in_place) memory_.reset();
     progress_.done = progress_.total;
-    if (options_.verify || options_.in_place) {
-      memory_.reset();
-      verifier(survey_->input, output_->path(), writer_->map.addresses, options_, classes_,
-               survey_->warnings, [&] { tick(); })
-          .run();
-      report_.seconds.verify = clock.lap();
-    }
-    summarise(*survey_, writer_->map.stored_bytes, options_, report_);
-    tick();
-    survey_->stamp.require_unchanged();
-    output_->commit();
-    report_.seconds.sync = clock.lap();
+    output_->finish(report_, [&] { tick(); });
   }
 
   basic_port& port_;
@@ -306,11 +252,9 @@ class session {
   std::optional<buffer_pool> memory_;
 
   // On rank 0.
-  std::optional<file_settings> settings_;
+
   std::optional<library_source> library_;
-  std::optional<size_forecast> forecast_;
-  std::optional<pending_file> output_;
-  std::optional<output_writer> writer_;
+  std::optional<destination> output_;
 
   // On the others.
   dataset_table received_;

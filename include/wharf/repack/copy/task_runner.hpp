@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -15,23 +14,12 @@
 #include <utility>
 #include <vector>
 
+#include <wharf/core/stopwatch.hpp>
 #include <wharf/device/basic_pool.hpp>
 #include <wharf/repack/copy/exchange.hpp>
 #include <wharf/repack/copy/worker.hpp>
 
 namespace wharf::detail {
-
-/// Measures wall-clock time in laps.
-class stopwatch {
- public:
-  double lap() {
-    const auto before = std::exchange(start_, std::chrono::steady_clock::now());
-    return std::chrono::duration<double>(start_ - before).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// Takes one rank's tasks through the pool: encode, ask rank 0 for addresses, write. A task takes
 /// its whole share of the memory budget before it starts, and never waits: the write is another
