@@ -50,4 +50,8 @@ std::string error_of(const std::function<void()>& action) {
   return "no error";
 }
 
+std::string lack_of(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos ? "" : "'" + text + "' lacks '" + part + "'";
+}
+
 }  // namespace test

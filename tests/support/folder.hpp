@@ -29,12 +29,9 @@ std::string listing(const std::filesystem::path& folder = ".");
 /// The message of what `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
 
+/// Empty if `text` has `part`, or else a complaint that shows both.
+std::string lack_of(const std::string& text, const std::string& part);
+
 }  // namespace test
 
-/// Checks that a text has a part, and shows the text if not.
-#define TEST_CONTAINS(text, part)                                  \
-  do {                                                             \
-    const std::string& whole_text = (text);                        \
-    BOOST_TEST(whole_text.find(part) != std::string::npos,         \
-               "'" << whole_text << "' lacks '" << (part) << "'"); \
-  } while (false)
+#define TEST_CONTAINS(text, part) BOOST_TEST(test::lack_of(text, part) == "")
