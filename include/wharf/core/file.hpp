@@ -107,6 +107,12 @@ class file {
                     SYNC_FILE_RANGE_WRITE);
   }
 
+  /// Lets the page cache reuse what it holds of a range that is on the disk. Only a hint.
+  void release_cache(std::uint64_t offset, std::uint64_t size) const {
+    posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                  POSIX_FADV_DONTNEED);
+  }
+
   void sync() const {
     if (fsync(descriptor_) != 0) fail_errno("cannot write {}", name_);
   }

@@ -66,7 +66,15 @@ class batch {
     }
     // Scattered pieces share pages with others that are yet to be written.
     const std::uint64_t span = offsets.back() + pieces.back().size - offsets.front();
-    if (size_ >= 64 * kib && span <= 2 * size_) output.start_sync(offsets.front(), span);
+    if (size_ < 64 * kib || span > 2 * size_) return;
+    output.start_sync(offsets.front(), span);
+    // A large output passes through a window of the page cache. Filling the cache would push out
+    // the input and the scratch files, and memory costs more to touch the first time.
+    constexpr std::uint64_t window = 256 * mib;
+    constexpr std::uint64_t step = 16 * mib;
+    const std::uint64_t from = offsets.front() / step * step;
+    const std::uint64_t to = (offsets.front() + span) / step * step;
+    if (from >= window && to > from) output.release_cache(from - window, to - from);
   }
 
   std::vector<piece> pieces;

@@ -41,17 +41,16 @@ class stage {
         memory_(context.memory) {
     if (const storage& source = context.table.source(dataset_); !is_dense(dataset_, source))
       sparse_grid_.emplace(whole(dataset_.space.extent), source.chunk);
-    if (shape.stage == staging::file)
-      scratch_ = open_nameless(scratch_folder);
-    else
-      memory_.resize(volume(cell_.size, element_size_));
+    if (shape.stage == staging::memory) memory_.resize(volume(cell_.size, element_size_));
+    while (shape.stage == staging::file && scratch_.size() < scratch_files)
+      scratch_.push_back(open_nameless(scratch_folder));
   }
 
   hsize_t loads() const { return loads_.count(); }
   hsize_t emits() const { return emits_.count(); }
   box load_area(hsize_t group) const { return intersection(loads_[group], cell_); }
   box emit_area(hsize_t group) const { return intersection(emits_[group], cell_); }
-  bool in_file() const { return static_cast<bool>(scratch_); }
+  bool in_file() const { return !scratch_.empty(); }
 
   /// Thread-safe. Every load comes before any emit.
   void load(worker& hands, const box& area) {
@@ -69,7 +68,7 @@ class stage {
       const box common = intersection(readers[i], area);
       copy(area, dense.data(), common, sorted.data() + tiled_offset(area, common) * element_size_);
     }
-    scratch_.write(offset, {sorted.data(), size});
+    file_for(area).write(offset, {sorted.data(), size});
   }
 
   /// Thread-safe.
@@ -86,8 +85,8 @@ class stage {
       const std::uint64_t offset = tiled_offset(cell_, loaded) * element_size_;
       if (in_file()) {
         const box common = intersection(loaded, area);
-        scratch_.read(offset + tiled_offset(loaded, common) * element_size_,
-                      read.resize(volume(common.size, element_size_)));
+        file_for(loaded).read(offset + tiled_offset(loaded, common) * element_size_,
+                              read.resize(volume(common.size, element_size_)));
         copy(common, read.data(), area, values.data());
       } else {
         copy(loaded, memory_.data() + offset, area, values.data());
@@ -97,6 +96,14 @@ class stage {
   }
 
  private:
+  /// Linux lets one thread at a time write to a file, so neighbouring groups go to different ones.
+  /// Each is sparse.
+  static constexpr std::size_t scratch_files = 8;
+
+  const file& file_for(const box& loaded) const {
+    return scratch_[loads_.place_of(loaded.start) % scratch_files];
+  }
+
   bool holds_any(const box& area) const {
     return !sparse_grid_ || holds_values(dataset_, *sparse_grid_, area);
   }
@@ -115,7 +122,7 @@ class stage {
   tile_range emits_;
   std::optional<tile_range> sparse_grid_;
   buffer memory_;
-  file scratch_;
+  std::vector<file> scratch_;
 };
 
 }  // namespace wharf::detail
