@@ -45,9 +45,9 @@ class encoder {
   /// a middling one after a plan that took little work.
   bool may_have_precedent() const {
     const std::size_t size = job_.data.size();
-    
-    return job_.level != 0 && job_.begin == 0 && job_.last && size >= 3 * kib && size <= 320 * kib &&
-           (size <= 96 * kib || planned_work_per_byte_ > 1.5F);
+
+    return job_.level != 0 && job_.begin == 0 && job_.last && size >= 3 * kib &&
+           size <= 320 * kib && (size <= 96 * kib || planned_work_per_byte_ > 1.5F);
   }
 
   std::span<u8> encode_by_precedent() {
