@@ -31,9 +31,8 @@ endfunction()
 
 add_subdirectory(codec)
 wharf_add_test(test-core SOURCES core/core_test.cpp LINK wharf::core)
-wharf_add_test(test-device SOURCES device/pool_test.cpp LINK wharf::device)
-wharf_add_test(test-parcel SOURCES parcel/port_test.cpp parcel/serialization_test.cpp
-               LINK wharf::mpi RANKS 1 2 5)
+add_subdirectory(device)
+add_subdirectory(parcel)
 wharf_add_test(test-hdf5 SOURCES hdf5/chunk_index_test.cpp hdf5/address_driver_test.cpp LINK test_h5)
 add_subdirectory(repack)
 
