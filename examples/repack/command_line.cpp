@@ -1,7 +1,6 @@
 #include "command_line.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -34,11 +33,9 @@ Examples:
 
 template <class Number>
 Number whole_number(const std::string& option, std::string_view text) {
-  Number value{};
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (problem != std::errc() || end != text.data() + text.size())
-    fail("{} takes a whole number, not '{}'", option, text);
-  return value;
+  const auto value = wharf::detail::number_in<Number>(text);
+  if (!value) fail("{} takes a whole number, not '{}'", option, text);
+  return *value;
 }
 
 /// Declares options, each with the function that takes its text.

@@ -181,9 +181,10 @@ BOOST_AUTO_TEST_CASE(malformed_messages_are_errors) {
   const wharf::inproc_job job(2);
   test::inproc_port port(job, 0);
   wharf::inproc_endpoint stranger(job, 1);
-  stranger.send(0, wharf::to_bytes(std::uint64_t{12345}, std::uint64_t{0}));
+  const wharf::detail::message_header header{0, 0, 0, 1};
+  stranger.send(0, wharf::to_bytes(header, std::uint64_t{12345}));
   TEST_CONTAINS(test::error_of([&] { port.progress(); }), "unknown handler");
-  stranger.send(0, wharf::to_bytes(std::uint64_t{12345}, std::uint64_t{1} << 60));
+  stranger.send(0, wharf::to_bytes(header, std::uint64_t{1} << 50));
   TEST_CONTAINS(test::error_of([&] { port.progress(); }), "truncated");
 }
 
@@ -192,5 +193,5 @@ BOOST_AUTO_TEST_CASE(a_rank_that_leaves_ends_the_waits_for_it) {
     if (port.rank() != 2) port.barrier();
   });
   BOOST_TEST(errors[0] == "rank 2 has left the job");
-  BOOST_TEST(errors[1] == "rank 0 has left the job");
+  BOOST_TEST(errors[1] == "rank 2 has left the job");
 }

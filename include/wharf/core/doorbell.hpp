@@ -1,32 +1,50 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
-#include <utility>
+#include <climits>
+#include <cstdint>
+#include <ctime>
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace wharf {
 
-/// Lets one thread sleep until another has something for it. A ring is never lost.
+/// Lets threads sleep until another has something for them. A ring is never lost, and costs no
+/// system call while nobody sleeps. It also works in memory that processes share.
 class doorbell {
  public:
   void ring() {
-    const std::scoped_lock lock(mutex_);
-    rung_ = true;
-    changed_.notify_one();  // Under the lock: the sleeper may destroy the bell once it wakes.
+    // One write, since a sleeper may destroy the bell as soon as it sees the ring.
+    std::uint32_t before = word_.load(std::memory_order_relaxed);
+    while (!word_.compare_exchange_weak(before, (before | asleep) + 1)) {
+    }
+    if ((before & asleep) != 0) syscall(SYS_futex, &word_, FUTEX_WAKE, INT_MAX);
   }
 
-  /// Returns whether the bell has rung since the last wait.
+  /// For a single sleeper. Returns whether the bell has rung since the last wait.
   bool wait(std::chrono::microseconds limit) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, limit, [&] { return rung_; });
-    return std::exchange(rung_, false);
+    wait_since(heard_, limit);
+    const std::uint32_t now = rings();
+    return heard_.exchange(now) != now;
+  }
+
+  /// For any number of sleepers: take `rings()`, look for work, and then call `wait_since`.
+  std::uint32_t rings() const { return word_.load() & ~asleep; }
+
+  void wait_since(std::uint32_t rings, std::chrono::microseconds limit) {
+    if ((word_.fetch_or(asleep) & ~asleep) != rings) return;
+    const timespec span{limit.count() / 1'000'000, limit.count() % 1'000'000 * 1000};
+    syscall(SYS_futex, &word_, FUTEX_WAIT, rings | asleep, &span);
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool rung_ = false;
+  static constexpr std::uint32_t asleep = 1;  // The other bits count rings.
+
+  std::atomic<std::uint32_t> word_ = 0;
+  std::atomic<std::uint32_t> heard_ = 0;
 };
 
 }  // namespace wharf

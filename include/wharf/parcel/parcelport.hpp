@@ -1,10 +1,8 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
-#include <optional>
+#include <memory>
 #include <utility>
-#include <vector>
 
 #include <wharf/parcel/basic_port.hpp>
 #include <wharf/parcel/endpoint.hpp>
@@ -12,27 +10,31 @@
 namespace wharf {
 
 /// Typed remote calls and collectives over `Endpoint`. The members are those of `basic_port`.
-/// Destruction is local; pass a barrier first if parcels may still be on their way.
+/// Destruction is local. It runs no handlers, and goes on sending until peers have taken nothing
+/// for 2 s, so call `quiesce` first if parcels may still be on their way.
 template <EndpointPolicy Endpoint>
 class parcelport final : public basic_port {
+  using link = detail::endpoint_link<Endpoint>;
+
  public:
+  using endpoint_type = Endpoint;
+
   /// Constructs the endpoint from `args`.
   template <class... Args>
     requires std::constructible_from<Endpoint, Args...>
-  explicit parcelport(Args&&... args) : endpoint_(std::forward<Args>(args)...) {
-    doorbell* bell = nullptr;
-    if constexpr (RingingEndpoint<Endpoint>) bell = &endpoint_.bell();
-    open(endpoint_.rank(), endpoint_.size(), bell);
-  }
+  explicit parcelport(Args&&... args) : parcelport(port_options{}, std::forward<Args>(args)...) {}
 
- private:
-  void send(rank_id target, std::vector<std::byte> data) override {
-    endpoint_.send(target, std::move(data));
-  }
-  std::optional<message> receive() override { return endpoint_.poll(); }
-  bool sending() override { return endpoint_.sending(); }
+  template <class... Args>
+    requires std::constructible_from<Endpoint, Args...>
+  explicit parcelport(const port_options& options, Args&&... args)
+      : basic_port(std::make_unique<link>(std::in_place, std::forward<Args>(args)...), options) {}
 
-  Endpoint endpoint_;
+  /// Returns `action(endpoint)`, run while the port leaves the endpoint alone. It must not use the
+  /// port.
+  template <class Action>
+  auto with_endpoint(Action action) {
+    return with_link([&](detail::link& any) { return action(static_cast<link&>(any).endpoint); });
+  }
 };
 
 }  // namespace wharf

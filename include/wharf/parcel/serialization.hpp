@@ -2,34 +2,52 @@
 
 #include <cstdint>
 #include <cstring>
-#include <string>
+#include <memory>
+#include <tuple>
 #include <type_traits>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include <wharf/core/bytes.hpp>
 #include <wharf/core/error.hpp>
+#include <wharf/parcel/detail/value_kinds.hpp>
 
 namespace wharf {
 
-// A value can travel if it is trivially copyable, is a string or vector of such values, or has
+// A value can travel if it is trivially copyable, is a standard container, pair, tuple, optional or
+// variant of such values, or has
 //   friend void serialize(auto& archive, T& self) { archive(self.member, ...); }
 // which serves both directions. Bytes are in the host's order.
 
+/// How deep containers may lie within each other.
+inline constexpr unsigned max_nesting = 1000;
+
+/// Bytes that cannot be what a sender wrote.
+class malformed_parcel : public error {
+ public:
+  using error::error;
+};
+
 namespace detail {
 
-template <class T>
-inline constexpr bool is_sequence = false;
-template <class T>
-inline constexpr bool is_sequence<std::vector<T>> = true;
-template <>
-inline constexpr bool is_sequence<std::string> = true;
+[[noreturn, gnu::cold]] inline void reject(const char* fault) {
+  throw malformed_parcel(fmt::format("a parcel {}", fault));
+}
 
-template <class T, class Archive>
-concept SelfSerializing = requires(Archive& archive, T& value) { serialize(archive, value); };
+/// The length from which a span is worth sending from where it lies.
+inline constexpr std::size_t least_loan = 64 * kib;
 
-template <class T, class Archive>
-concept Bitwise =
-    std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !SelfSerializing<T, Archive>;
+/// Bytes that belong at `position` of an archive, but were left where they are.
+struct loan {
+  std::size_t position = 0;
+  const_bytes data;
+  std::shared_ptr<const void> owner;  ///< Null if they last only as long as the sender waits.
+};
+
+inline void descend(unsigned& depth) {
+  if (++depth > max_nesting) fail("a value is nested more than {} deep", max_nesting);
+}
 
 }  // namespace detail
 
@@ -37,6 +55,9 @@ concept Bitwise =
 class output_archive {
  public:
   explicit output_archive(std::vector<std::byte>& out) : out_(out) {}
+  /// Lists large spans in `loans`, in place of copying them.
+  output_archive(std::vector<std::byte>& out, std::vector<detail::loan>& loans)
+      : out_(out), loans_(&loans) {}
 
   template <class... Values>
   void operator()(const Values&... values) {
@@ -46,30 +67,68 @@ class output_archive {
  private:
   template <class T>
   void put(const T& value) {
-    if constexpr (detail::Bitwise<T, output_archive>) {
-      append(&value, sizeof value);
-    } else if constexpr (detail::is_sequence<T>) {
-      put(std::uint64_t{value.size()});
-      if constexpr (detail::Bitwise<typename T::value_type, output_archive>)
-        append(value.data(), value.size() * sizeof(typename T::value_type));
-      else
-        for (const auto& item : value) put(item);
-    } else {
-      static_assert(detail::SelfSerializing<T, output_archive>, "this type needs serialize()");
+    if constexpr (detail::SelfSerializing<T, output_archive>) {
       serialize(*this, const_cast<T&>(value));
+    } else if constexpr (detail::Bitwise<T, output_archive>) {
+      append(std::as_bytes(std::span(&value, 1)));
+    } else if constexpr (detail::is_a<T, lent_span>) {
+      put_view(value.items, value.owner);
+    } else if constexpr (detail::is_view<T>) {
+      put_view(std::span(value.data(), value.size()), nullptr);
+    } else if constexpr (detail::is_a<T, std::optional>) {
+      put(value.has_value());
+      if (value) put(*value);
+    } else if constexpr (detail::is_a<T, std::variant>) {
+      put(std::uint64_t{value.index()});
+      std::visit([this](const auto& held) { this->put(held); }, value);
+    } else if constexpr (detail::is_array<T>) {
+      for (const auto& item : value) put(item);
+    } else if constexpr (detail::TupleLike<T>) {
+      std::apply([this](auto&... member) { (*this)(member...); }, value);
+    } else if constexpr (detail::Container<T>) {
+      put_items(value);
+    } else {
+      static_assert(detail::Container<T>, "this type needs serialize() to travel in a parcel");
     }
   }
 
-  void append(const void* data, std::size_t size) {
-    if (size == 0) return;
-    out_.resize(out_.size() + size);
-    std::memcpy(&out_[out_.size() - size], data, size);
+  template <class T>
+  void put_items(const T& items) {
+    put(static_cast<std::uint64_t>(std::distance(items.begin(), items.end())));
+    if constexpr (detail::BitwiseSequence<T, output_archive>) {
+      append(std::as_bytes(std::span(items)));
+    } else {
+      detail::descend(depth_);
+      for (const auto& item : items) {
+        const std::size_t before = out_.size();
+        put<typename T::value_type>(item);
+        if (out_.size() == before) put(std::byte{});  // So that the bytes bound the count.
+      }
+      --depth_;
+    }
   }
 
+  template <class T>
+  void put_view(std::span<T> items, const std::shared_ptr<const void>& owner) {
+    static_assert(detail::Bitwise<std::remove_const_t<T>, output_archive> && alignof(T) <= 8,
+                  "a span's items must be trivially copyable, and aligned to at most 8 bytes");
+    put(std::uint64_t{items.size()});
+    out_.resize(out_.size() + (0 - out_.size() - lent_) % alignof(T));
+    if (!loans_ || items.size_bytes() < detail::least_loan) return append(std::as_bytes(items));
+    loans_->push_back({out_.size(), std::as_bytes(items), owner});
+    lent_ += items.size_bytes();
+  }
+
+  void append(const_bytes data) { out_.insert(out_.end(), data.begin(), data.end()); }
+
   std::vector<std::byte>& out_;
+  std::vector<detail::loan>* loans_ = nullptr;
+  std::size_t lent_ = 0;
+  unsigned depth_ = 0;
 };
 
-/// Reads values back. Every length is checked against the bytes that are left.
+/// Reads values back. Every length is checked against the bytes that are left. A span or string
+/// view comes back pointing into those bytes, which must then be aligned to 8.
 class input_archive {
  public:
   explicit input_archive(const_bytes in) : in_(in) {}
@@ -83,35 +142,85 @@ class input_archive {
 
   /// Returns the next `count` items of `size` bytes each, without copying them.
   const_bytes take(std::uint64_t count, std::size_t size = 1) {
-    if (count > in_.size() / size) fail("a parcel is truncated");
+    if (count > in_.size() / size) [[unlikely]]
+      detail::reject("is truncated");
     const const_bytes taken = in_.first(count * size);
     in_ = in_.subspan(taken.size());
     return taken;
   }
 
+  template <class T>
+  T next() {
+    T value{};
+    get(value);
+    return value;
+  }
+
  private:
   template <class T>
   void get(T& value) {
-    if constexpr (detail::Bitwise<T, input_archive>) {
-      std::memcpy(static_cast<void*>(&value), take(sizeof value).data(), sizeof value);
-    } else if constexpr (detail::is_sequence<T>) {
-      std::uint64_t count = 0;
-      get(count);
-      value.clear();
-      if constexpr (detail::Bitwise<typename T::value_type, input_archive>) {
-        const const_bytes items = take(count, sizeof(typename T::value_type));
-        value.resize(count);
-        if (count > 0) std::memcpy(static_cast<void*>(value.data()), items.data(), items.size());
-      } else {
-        if (count > in_.size()) fail("a parcel is truncated");
-        while (value.size() < count) get(value.emplace_back());
-      }
-    } else {
+    if constexpr (detail::SelfSerializing<T, input_archive>) {
       serialize(*this, value);
+    } else if constexpr (std::is_same_v<T, bool>) {
+      value = take(1)[0] != std::byte{};
+    } else if constexpr (detail::Bitwise<T, input_archive>) {
+      std::memcpy(static_cast<void*>(&value), take(sizeof value).data(), sizeof value);
+    } else if constexpr (detail::is_view<T>) {
+      using item = const typename T::value_type;
+      const auto count = next<std::uint64_t>();
+      take((0 - reinterpret_cast<std::uintptr_t>(in_.data())) % alignof(item));
+      value = T(reinterpret_cast<item*>(take(count, sizeof(item)).data()), count);
+    } else if constexpr (detail::is_a<T, std::optional>) {
+      value.reset();
+      if (next<bool>()) get(value.emplace());
+    } else if constexpr (detail::is_a<T, std::variant>) {
+      get_alternative(value, next<std::uint64_t>());
+    } else if constexpr (detail::is_array<T>) {
+      for (auto& item : value) get(item);
+    } else if constexpr (detail::TupleLike<T>) {
+      std::apply([this](auto&... member) { (*this)(member...); }, value);
+    } else {
+      get_items(value, next<std::uint64_t>());
+    }
+  }
+
+  template <std::size_t Index = 0, class T>
+  void get_alternative(T& value, std::uint64_t index) {
+    if constexpr (Index == std::variant_size_v<T>)
+      detail::reject("names an alternative that its variant lacks");
+    else if (index == Index)
+      get(value.template emplace<Index>());
+    else
+      get_alternative<Index + 1>(value, index);
+  }
+
+  template <class T>
+  void get_items(T& items, std::uint64_t count) {
+    items.clear();
+    if constexpr (detail::BitwiseSequence<T, input_archive>) {
+      const const_bytes data = take(count, sizeof(typename T::value_type));
+      items.resize(count);
+      if (count > 0) std::memcpy(static_cast<void*>(items.data()), data.data(), data.size());
+    } else {
+      if (count > in_.size()) detail::reject("is truncated");
+      detail::descend(depth_);
+      constexpr bool forward_only = requires { items.before_begin(); };
+      for (; count > 0; --count) {
+        const std::size_t before = in_.size();
+        auto item = next<typename detail::mutable_item<typename T::value_type>::type>();
+        if (in_.size() == before) take(1);
+        if constexpr (forward_only)
+          items.push_front(std::move(item));
+        else
+          items.insert(items.end(), std::move(item));
+      }
+      if constexpr (forward_only) items.reverse();
+      --depth_;
     }
   }
 
   const_bytes in_;
+  unsigned depth_ = 0;
 };
 
 template <class... Values>
@@ -123,9 +232,7 @@ std::vector<std::byte> to_bytes(const Values&... values) {
 
 template <class T>
 T from_bytes(const_bytes in) {
-  T value{};
-  input_archive{in}(value);
-  return value;
+  return input_archive{in}.next<T>();
 }
 
 }  // namespace wharf

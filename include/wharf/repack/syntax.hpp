@@ -3,7 +3,6 @@
 // h5repack's notation for filters and layouts.
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -11,17 +10,12 @@
 #include <vector>
 
 #include <wharf/core/error.hpp>
+#include <wharf/core/text.hpp>
 #include <wharf/repack/options.hpp>
 
 namespace wharf {
 
 namespace detail {
-
-inline std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 /// `NAME` or `NAME=value,value,...`, taken a value at a time.
 class setting {
@@ -51,12 +45,9 @@ class setting {
 
   template <class Number>
   Number number() {
-    const std::string_view digits = word();
-    Number value{};
-    const auto [end, problem] =
-        std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    require(problem == std::errc() && end == digits.data() + digits.size());
-    return value;
+    const auto value = number_in<Number>(word());
+    require(value.has_value());
+    return *value;
   }
 
   /// Whether the next value is `first`; it must be that or `second`.

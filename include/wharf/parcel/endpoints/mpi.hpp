@@ -1,133 +1,109 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <deque>
 #include <memory>
+#include <mutex>
 #include <optional>
-#include <string_view>
-#include <utility>
+#include <thread>
 #include <vector>
 
-#include <mpi.h>
-
-#include <wharf/core/error.hpp>
-#include <wharf/parcel/endpoint.hpp>
+#include <wharf/parcel/detail/mpi_channel.hpp>
 
 namespace wharf {
 
 namespace detail {
 
-inline void check_mpi(int code, std::string_view action) {
-  if (code == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(code, text.data(), &length);
-  fail("cannot {}: {}", action, text.data());
-}
+/// Keeps the channels of this process, so that closing a port need not wait for other ranks. Those
+/// of closed ports are wound down as new ones open, and all of them in MPI_Finalize.
+class mpi_channels {
+ public:
+  static std::shared_ptr<mpi_channel> open(const mpi_bootstrap& job) {
+    auto made = std::make_shared<mpi_channel>(job);
+    static mpi_channels& all = *new mpi_channels;  // MPI_Finalize may run after static destructors.
+    const std::scoped_lock lock(all.mutex_);
+    std::erase_if(all.channels_,
+                  [](auto& each) { return each.use_count() == 1 && each->wind_down(); });
+    return all.channels_.emplace_back(std::move(made));
+  }
+
+ private:
+  mpi_channels() {
+    int key = 0;
+    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr), "watch MPI");
+    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, this), "watch MPI");
+    MPI_Comm_free_keyval(&key);
+  }
+
+  static int finish(MPI_Comm, int, void* self, void*) try {
+    auto& channels = static_cast<mpi_channels*>(self)->channels_;
+    for (const auto& each : channels) each->leave();
+    for (; !channels.empty(); std::this_thread::yield())
+      std::erase_if(channels, [](auto& each) { return each->wind_down(); });
+    return MPI_SUCCESS;
+  } catch (...) {
+    return MPI_ERR_OTHER;
+  }
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<mpi_channel>> channels_;
+};
 
 }  // namespace detail
 
-/// Takes a job's ranks from a communicator. The caller initialises and finalises MPI.
-struct mpi_bootstrap {
-  MPI_Comm communicator = MPI_COMM_WORLD;
-};
-
-/// Point-to-point MPI on a private duplicate of the communicator, so construction is collective.
-/// Only the thread that drives the port calls MPI: MPI_THREAD_FUNNELED is enough.
+/// Point-to-point MPI on private duplicates of the communicator, so construction is collective.
+/// Under MPI_THREAD_FUNNELED, other threads may send, but only the main one makes progress.
 class mpi_endpoint {
  public:
-  explicit mpi_endpoint(mpi_bootstrap bootstrap = {}) {
-    int initialized = 0;
-    detail::check_mpi(MPI_Initialized(&initialized), "query MPI");
-    if (initialized == 0) fail("an mpi_endpoint needs MPI_Init to be called first");
-    detail::check_mpi(MPI_Comm_dup(bootstrap.communicator, &comm_), "duplicate the communicator");
-    detail::check_mpi(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "set the error handler");
-    detail::check_mpi(MPI_Comm_rank(comm_, &rank_), "get the rank");
-    detail::check_mpi(MPI_Comm_size(comm_, &size_), "count the ranks");
-  }
+  explicit mpi_endpoint(mpi_bootstrap bootstrap = {})
+      : job_(bootstrap),
+        rank_(bootstrap.rank()),
+        size_(bootstrap.size()),
+        channel_(detail::mpi_channels::open(bootstrap)) {}
   mpi_endpoint(const mpi_endpoint&) = delete;
   mpi_endpoint& operator=(const mpi_endpoint&) = delete;
-
   ~mpi_endpoint() {
-    int finalized = 0;
-    MPI_Finalized(&finalized);
-    if (finalized != 0) return;
-    // Waiting could hang while one rank unwinds, and MPI may still use the buffers: give them up.
-    for (auto* transfers : {&sends_, &receives_}) {
-      for (transfer& pending : *transfers) {
-        MPI_Request_free(&pending.request);
-        [[maybe_unused]] const message* const abandoned = pending.content.release();
-      }
+    try {
+      channel_->leave();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): MPI has failed, and its launcher ends the job.
     }
-    MPI_Comm_free(&comm_);
   }
 
   rank_id rank() const { return rank_; }
   rank_id size() const { return size_; }
+  /// What it was made from.
+  const mpi_bootstrap& bootstrap() const { return job_; }
 
-  void send(rank_id peer, std::vector<std::byte> data) {
-    transfer outgoing{MPI_REQUEST_NULL, std::make_unique<message>(message{rank_, std::move(data)})};
-    const auto& content = outgoing.content->data;
-    detail::check_mpi(MPI_Isend(content.data(), static_cast<int>(content.size()), MPI_BYTE, peer, 0,
-                                comm_, &outgoing.request),
-                      "send a message");
-    sends_.push_back(std::move(outgoing));
+  static bool needs_own_thread() {
+    int level = 0;
+    detail::check_mpi(MPI_Query_thread(&level), "query MPI");
+    return level < MPI_THREAD_SERIALIZED;
   }
 
-  bool sending() {
-    while (!sends_.empty() && sends_.front().done()) sends_.pop_front();
-    return !sends_.empty();
-  }
-
-  std::optional<message> poll() {
-    sending();
-    // Open MPI's probe reports only what had arrived before it made progress, so ask twice.
-    if (!start_receive()) start_receive();
-    if (receives_.empty() || !receives_.front().done()) return std::nullopt;
-    message next = std::move(*receives_.front().content);
-    receives_.pop_front();
-    return next;
-  }
-
- private:
-  struct transfer {
-    MPI_Request request;
-    std::unique_ptr<message> content;
-
-    bool done() {
-      int flag = 0;
-      detail::check_mpi(MPI_Test(&request, &flag, MPI_STATUS_IGNORE), "transfer a message");
-      return flag != 0;
-    }
-  };
-
-  bool start_receive() {
-    int found = 0;
-    MPI_Message match = MPI_MESSAGE_NULL;
-    MPI_Status status;
-    detail::check_mpi(MPI_Improbe(MPI_ANY_SOURCE, 0, comm_, &found, &match, &status),
-                      "look for messages");
-    if (found == 0) return false;
-    int count = 0;
-    detail::check_mpi(MPI_Get_count(&status, MPI_BYTE, &count), "measure a message");
-    transfer incoming{MPI_REQUEST_NULL, std::make_unique<message>()};
-    incoming.content->source = status.MPI_SOURCE;
-    incoming.content->data.resize(static_cast<std::size_t>(count));
-    detail::check_mpi(
-        MPI_Imrecv(incoming.content->data.data(), count, MPI_BYTE, &match, &incoming.request),
-        "receive a message");
-    receives_.push_back(std::move(incoming));
+  bool try_send(rank_id peer, const_bytes head, const_bytes body) {
+    channel_->send(peer, head, body);
     return true;
   }
+  bool sending() { return channel_->sending(); }
+  std::optional<message_view> poll() { return channel_->poll(); }
 
-  MPI_Comm comm_ = MPI_COMM_NULL;
-  rank_id rank_ = 0;
-  rank_id size_ = 0;
-  std::deque<transfer> sends_;
-  std::deque<transfer> receives_;
+  static bool can_read(rank_id) { return true; }
+  remote_region expose(rank_id peer, const_bytes data, const std::shared_ptr<const void>& owner) {
+    return channel_->offer(peer, data, owner);
+  }
+  /// A send cannot be taken back: its owner goes when it completes.
+  static void withdraw(remote_region) {}
+  void read(rank_id peer, remote_region region, bytes into) {
+    channel_->read(peer, region.key, into);
+  }
+  std::size_t reads_left(rank_id peer) const { return channel_->reads_left(peer); }
+
+ private:
+  mpi_bootstrap job_;
+  rank_id rank_;
+  rank_id size_;
+  std::shared_ptr<detail::mpi_channel> channel_;
 };
 
-static_assert(EndpointPolicy<mpi_endpoint>);
+static_assert(ReadingEndpoint<mpi_endpoint>);
 
 }  // namespace wharf

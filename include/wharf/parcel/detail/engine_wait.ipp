@@ -1,0 +1,117 @@
+// How a port waits, starts and ends. Part of engine.hpp.
+
+namespace wharf::detail {
+
+inline backoff::span engine::sleeping_time(const backoff& pace, backoff::span if_rung) {
+  const guard lock(mutex_);
+  return link_.bell && out_.idle() && !in_.waiting() ? if_rung : pace.nap();
+}
+
+template <class Done>
+void engine::sleep(const backoff& pace, Done& done, bool drives, bool may_run) {
+  locked([&] {
+    if (breakdown_) std::rethrow_exception(breakdown_);
+    ++sleepers_;
+  });
+  const on_exit awake([&] { locked([&] { --sleepers_; }); });
+  const std::uint32_t rings = bell_.rings();
+  if ((drives && step(may_run)) || done()) return;
+  // Not for long: `done` may turn true with no parcel, as when another thread sets a promise.
+  bell_.wait_since(rings, sleeping_time(pace, pace.nap() * 5));
+}
+
+template <class Done>
+bool engine::wait_until(Done done, port_clock::time_point deadline, bool may_run) {
+  if (done()) return true;
+  const bool drives = !options_.progress_thread;
+  {
+    const guard lock(mutex_);
+    if (driver_ == this_thread()) fail("a handler cannot wait on its port");
+    if (!drives) out_.flush();
+  }
+  for (backoff pace;;) {
+    if (drives && step(may_run))
+      pace.reset();
+    else if (!pace.keep_polling(polling_time()))
+      sleep(pace, done, drives, may_run);
+    if (done()) return true;
+    if (deadline != never && port_clock::now() >= deadline) return false;
+  }
+}
+
+inline void engine::wait_for(const future_core& state, port_clock::time_point deadline) {
+  wait_until([&] { return state.ready() || state.source.load(std::memory_order_relaxed) != this; },
+             deadline);
+}
+
+inline bool engine::progress() {
+  locked([&] {
+    if (driver_ == this_thread()) fail("a handler cannot wait on its port");
+    home_ = this_thread();
+  });
+  constexpr int most_steps = 256;  // So that a flood cannot keep the caller here.
+  int steps = 0;
+  if (options_.progress_thread)
+    flush();
+  else
+    while (steps < most_steps && step(true)) ++steps;
+  if (steps > 0) locked([&] { pace_.reset(); });
+  throw_deferred();
+  return steps > 0;
+}
+
+inline void engine::wait() {
+  backoff pace = locked([&] { return pace_; });
+  const bool sleeps = !pace.keep_polling(polling_time());
+  locked([&] { pace_ = pace; });
+  if (sleeps) bell_.wait(sleeping_time(pace, std::chrono::milliseconds(100)));
+}
+
+inline void engine::serve() {
+  for (backoff pace; !stopping_;) {
+    const std::uint32_t rings = bell_.rings();
+    if (step(true))
+      pace.reset();
+    else if (!pace.keep_polling(polling_time()) && !stopping_)
+      bell_.wait_since(rings, sleeping_time(pace, std::chrono::milliseconds(100)));
+  }
+}
+
+inline void engine::start() {
+  if (!options_.progress_thread) return;
+  thread_ = std::thread([this] {
+    try {
+      serve();
+    } catch (...) {
+      locked([&] { breakdown_ = std::current_exception(); });
+      wake();
+    }
+  });
+}
+
+inline void engine::close() noexcept {
+  if (thread_.joinable()) {
+    stopping_ = true;
+    wake();
+    thread_.join();
+    options_.progress_thread = false;
+  }
+  lifetime_.reset();
+  closing_ = true;
+  try {
+    const auto delivered = [&] {
+      const guard lock(mutex_);
+      return !may_use_endpoint() || (out_.all_delivered() && !link_.sending());
+    };
+    // As long as peers go on taking what is left.
+    std::uint64_t before = counters_.bytes_sent;
+    while (!wait_until(delivered, port_clock::now() + std::chrono::seconds(2)) &&
+           std::exchange(before, counters_.bytes_sent) != counters_.bytes_sent) {
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the peers learn that this rank has left.
+  }
+  for (std::size_t place = 0; place < out_.known().size(); ++place)
+    fail_calls(*out_.known()[place], closed());
+}
+
+}  // namespace wharf::detail

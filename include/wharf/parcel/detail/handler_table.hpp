@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <unordered_map>
+
+#include <wharf/core/hash.hpp>
+#include <wharf/parcel/detail/wire.hpp>
+#include <wharf/parcel/endpoint.hpp>
+
+namespace wharf {
+class basic_port;
+}
+
+namespace wharf::detail {
+
+/// Its address stands for the type within one process.
+template <class T>
+inline constexpr char type_key = 0;
+
+class engine;
+using invoker = void (*)(engine& port, void* object, const parcel& request);
+
+struct handler_entry {
+  invoker invoke;
+  const void* object_type;  ///< Null for a free function.
+  std::string_view name;
+  bool ambiguous = false;  ///< Two handlers have this id, so neither may run.
+};
+
+/// Filled before main() starts, and only read afterwards.
+inline std::unordered_map<std::uint64_t, handler_entry>& handler_table() {
+  static std::unordered_map<std::uint64_t, handler_entry> table;
+  return table;
+}
+
+inline std::uint64_t register_handler(const handler_entry& entry) {
+  const std::uint64_t hash = stable_hash(entry.name);
+  const std::uint64_t id = (hash ^ hash >> id_bits) & id_mask;
+  const auto [place, added] = handler_table().emplace(id, entry);
+  if (!added && place->second.invoke != entry.invoke) place->second.ambiguous = true;
+  return id;
+}
+
+/// Finds the handler of an id, with the object that one port has bound for it.
+class handler_finder {
+ public:
+  struct target {
+    std::uint64_t id = ~id_mask;
+    invoker invoke = nullptr;
+    void* object = nullptr;
+  };
+
+  const target& operator[](std::uint64_t id) {
+    target& recent = recent_[id % recent_.size()];
+    if (recent.id != id) [[unlikely]]
+      recent = look_up(id);
+    return recent;
+  }
+
+  void bind(const void* type, void* object) {
+    if (!objects_.emplace(type, object).second)
+      fail("an object of this class is already bound to the port");
+  }
+
+  void unbind(const void* type) {
+    objects_.erase(type);
+    recent_ = {};
+  }
+
+ private:
+  [[gnu::noinline]] target look_up(std::uint64_t id) const {
+    const auto found = handler_table().find(id);
+    if (found == handler_table().end())
+      throw malformed_parcel(fmt::format("a parcel names the unknown handler {:#x}", id));
+    const handler_entry& entry = found->second;
+    if (entry.ambiguous) fail("two handlers share the name {}", entry.name);
+    if (!entry.object_type) return {id, entry.invoke};
+    const auto bound = objects_.find(entry.object_type);
+    if (bound == objects_.end()) fail("no object is bound for the handler {}", entry.name);
+    return {id, entry.invoke, bound->second};
+  }
+
+  std::array<target, 64> recent_{};
+  std::map<const void*, void*> objects_;
+};
+
+}  // namespace wharf::detail

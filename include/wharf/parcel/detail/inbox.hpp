@@ -1,0 +1,253 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <list>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <wharf/core/buffer_pool.hpp>
+#include <wharf/parcel/detail/outbox.hpp>
+
+namespace wharf::detail {
+
+/// What the inbox hands to the port next.
+struct arrival {
+  enum class kind : std::uint8_t {
+    nothing,
+    noted,  ///< Something came, but has nothing to run yet.
+    parcels,
+    bulk,     ///< One parcel, described by `head`.
+    refused,  ///< The same, but too large, and so without its body.
+    farewell,
+  };
+
+  kind what = kind::nothing;
+  lane* from = nullptr;
+  const_bytes data{};  ///< Lasts until the next arrival is asked for.
+  const bulk_head* head = nullptr;
+};
+
+/// The receiving half of a port: puts long parcels together, holds back what must not run yet, and
+/// gives credit. It never waits or locks.
+class inbox {
+ public:
+  inbox(link& endpoint, outbox& lanes, const port_options& options, port_counters& counters)
+      : link_(endpoint),
+        lanes_(lanes),
+        counters_(counters),
+        limit_(options.parcel_limit),
+        sources_(static_cast<std::size_t>(endpoint.size)) {}
+
+  /// While set, what a peer wrote after it finished this rank's current collective is held back.
+  bool in_collective = false;
+
+  /// With `may_run` false it only takes in credit, and holds the rest. Throws `malformed_parcel`
+  /// for a message that it drops.
+  arrival next(bool may_run) {
+    if (may_run && !waiting_.empty())
+      if (const arrival held = next_held(); held.what != arrival::kind::nothing) return held;
+    const std::optional<message_view> arrived = link_.poll();
+    if (!arrived) return {};
+    lane& from = lanes_[arrived->source];
+    source& state = source_of(from);
+    if (state.ended) return {arrival::kind::noted};
+    if (!arrived->data.empty()) {
+      ++counters_.messages_received;
+      counters_.bytes_received += arrived->data.size();
+      const auto header = from_bytes<message_header>(arrived->data);
+      outbox::hear(from, header);
+      if (static_cast<message_kind>(header.kind) == message_kind::credit)
+        return {arrival::kind::noted};
+    } else {
+      state.ended = true;
+      lanes_.drop(from);
+    }
+    const bool aligned = reinterpret_cast<std::uintptr_t>(arrived->data.data()) % 8 == 0;
+    if (may_run && aligned && !state.listed && !must_wait(arrived->data))
+      return open(state, arrived->data);
+    state.held.emplace_back(arrived->data.begin(), arrived->data.end());
+    state.held_charge += charge(arrived->data.size());
+    list(state);
+    return {arrival::kind::noted};
+  }
+
+  /// Whether some peer may be unable to go on until handlers run here.
+  bool starves_a_peer() const {
+    return std::ranges::any_of(waiting_, [&](const source* state) {
+      return state->held_charge >= lanes_.window() / 2 || state->has_held_offer();
+    });
+  }
+
+  bool waiting() const { return !waiting_.empty(); }
+
+ private:
+  struct source {
+    lane& from;
+    buffer landing;
+    std::list<std::vector<std::byte>> held{};
+    std::size_t held_charge = 0;
+    bool listed = false;  ///< In `waiting_`.
+    bool ended = false;
+
+    bulk_head head{};
+    std::size_t missing = 0;  ///< Bytes that slices have yet to bring.
+    bool refused = false;
+    bool reading = false;
+
+    bool has_held_offer() const {
+      return reading || std::ranges::any_of(held, [](const_bytes data) { return is_offer(data); });
+    }
+  };
+
+  static bool is_offer(const_bytes data) {
+    return !data.empty() &&
+           static_cast<message_kind>(from_bytes<message_header>(data).kind) == message_kind::offer;
+  }
+
+  source& source_of(lane& from) {
+    auto& state = sources_[static_cast<std::size_t>(from.peer)];
+    if (!state) state = std::make_unique<source>(source{from, buffer(memory_)});
+    return *state;
+  }
+
+  bool must_wait(const_bytes data) const {
+    return in_collective && !data.empty() &&
+           is_later(from_bytes<message_header>(data).epoch, lanes_.epoch());
+  }
+
+  void list(source& state) {
+    if (!std::exchange(state.listed, true)) waiting_.push_back(&state);
+  }
+
+  arrival next_held() {
+    for (auto place = waiting_.begin(); place != waiting_.end();) {
+      source& state = **place;
+      if (state.reading && link_.reads_left(state.from.peer) == 0) {
+        state.reading = false;
+        return finish(state, true);
+      }
+      if (state.reading && state.ended) {
+        // What came after the lost parcel must not run without it. The landing buffer stays, as
+        // the endpoint may still write there.
+        state.reading = false;
+        state.held.erase(state.held.begin(), std::prev(state.held.end()));
+      }
+      if (!state.reading && state.held.empty()) {
+        state.listed = false;
+        place = waiting_.erase(place);
+      } else if (state.reading || must_wait(state.held.front())) {
+        ++place;
+      } else {
+        return open_held(state);
+      }
+    }
+    return {};
+  }
+
+  arrival open_held(source& state) {
+    current_ = std::move(state.held.front());
+    state.held.pop_front();
+    state.held_charge -= charge(current_.size());
+    return open(state, current_);
+  }
+
+  arrival open(source& state, const_bytes data) {
+    if (data.empty()) return {arrival::kind::farewell, &state.from};
+    const auto kind = static_cast<message_kind>(from_bytes<message_header>(data).kind);
+    const const_bytes body = data.subspan(sizeof(message_header));
+    lanes_.consume(state.from, charge(body.size()));
+    if (kind == message_kind::slice) return add_slice(state, body);
+    if (std::exchange(state.missing, 0) > 0) reject("is truncated");
+    if (kind == message_kind::parcels) return {arrival::kind::parcels, &state.from, body};
+    if (kind > message_kind::offer) reject("is of an unknown kind");
+
+    input_archive in(body);
+    in(state.head);
+    if (state.head.kind > static_cast<std::uint64_t>(parcel_kind::failure))
+      reject("is of an unknown kind");
+    state.refused = !make_room(state);
+    if (kind == message_kind::stream)
+      state.missing = state.head.size;
+    else if (state.refused)
+      answer_offer(state);
+    else
+      start_reads(state, in);
+    if (!state.refused) return {arrival::kind::noted};
+    return {arrival::kind::refused, &state.from, {}, &state.head};
+  }
+
+  bool make_room(source& state) {
+    if (state.head.size > limit_) return false;
+    finished_.reset();  // Its memory is the likeliest to be in a cache.
+    try {
+      state.landing.resize(state.head.size);
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    return true;
+  }
+
+  arrival add_slice(source& state, const_bytes slice) {
+    if (slice.empty() || slice.size() > state.missing) reject("is longer than it declares");
+    if (!state.refused)
+      std::memcpy(state.landing.data() + (state.head.size - state.missing), slice.data(),
+                  slice.size());
+    state.missing -= slice.size();
+    if (state.missing > 0 || state.refused) return {arrival::kind::noted};
+    return finish(state, false);
+  }
+
+  void start_reads(source& state, input_archive in) {
+    if (!link_.can_read(state.from.peer)) reject("is offered where none can be read");
+    std::vector<std::pair<remote_region, bytes>> reads;
+    bytes rest(state.landing.data(), state.head.size);
+    while (!in.empty()) {
+      const bool remote = in.next<bool>();
+      const auto region = remote ? in.next<remote_region>() : remote_region{};
+      const auto piece = remote ? const_bytes() : in.next<const_bytes>();
+      const std::size_t size = remote ? region.size : piece.size();
+      if (size == 0 || size > rest.size()) reject("is longer than it declares");
+      if (remote) reads.emplace_back(region, rest.first(size));
+      std::ranges::copy(piece, rest.begin());
+      rest = rest.subspan(size);
+    }
+    if (!rest.empty()) reject("is truncated");
+    for (const auto& [region, into] : reads) {
+      link_.read(state.from.peer, region, into);
+      counters_.bytes_received += region.size;
+    }
+    counters_.remote_reads += reads.size();
+    state.reading = true;
+    list(state);
+  }
+
+  void answer_offer(source& state) {
+    if (!state.from.gone) lanes_.add(state.from, {parcel_kind::taken});
+  }
+
+  arrival finish(source& state, bool was_offered) {
+    finished_ = std::exchange(state.landing, buffer(memory_));
+    if (was_offered) {
+      answer_offer(state);
+      lanes_.flush(state.from);  // The sender need not wait for the handler.
+    }
+    return {arrival::kind::bulk, &state.from, {finished_.data(), state.head.size}, &state.head};
+  }
+
+  link& link_;
+  outbox& lanes_;
+  port_counters& counters_;
+  std::size_t limit_;
+  buffer_pool memory_{64 * mib};
+  std::vector<std::unique_ptr<source>> sources_;
+  std::list<source*> waiting_;  // Those with something held or being read.
+  std::vector<std::byte> current_;
+  buffer finished_{memory_};
+};
+
+}  // namespace wharf::detail

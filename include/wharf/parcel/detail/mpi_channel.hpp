@@ -1,0 +1,229 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <wharf/parcel/detail/sequencer.hpp>
+#include <wharf/parcel/mpi_bootstrap.hpp>
+
+namespace wharf::detail {
+
+/// Requests in flight, each with what it needs kept.
+template <class Held>
+class mpi_requests {
+ public:
+  MPI_Request* add(Held held) {
+    held_.push_back(std::move(held));
+    return &requests_.emplace_back(MPI_REQUEST_NULL);
+  }
+
+  bool empty() const { return requests_.empty(); }
+  const std::vector<Held>& held() const { return held_; }
+
+  /// Calls `done(held)` for each that has completed.
+  template <class Done>
+  void reap(Done done) {
+    if (empty()) return;
+    int count = 0;
+    places_.resize(requests_.size());
+    check_mpi(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                           places_.data(), MPI_STATUSES_IGNORE),
+              "transfer a message");
+    for (std::size_t place = requests_.size(); count != 0 && place-- > 0;) {
+      if (requests_[place] != MPI_REQUEST_NULL) continue;
+      done(held_[place]);
+      std::swap(held_[place], held_.back());
+      requests_[place] = requests_.back();
+      held_.pop_back();
+      requests_.pop_back();
+    }
+  }
+
+ private:
+  std::vector<MPI_Request> requests_;
+  std::vector<Held> held_;
+  std::vector<int> places_;
+};
+
+/// Messages on one private communicator, into receives posted ahead, and long transfers on another.
+class mpi_channel {
+ public:
+  explicit mpi_channel(const mpi_bootstrap& job)
+      : order_(job.size(), tag_mask), known_(static_cast<std::size_t>(job.size())) {
+    for (MPI_Comm* const comm : {&messages_, &bulk_}) {
+      check_mpi(MPI_Comm_dup(job.communicator, comm), "duplicate the communicator");
+      check_mpi(MPI_Comm_set_errhandler(*comm, MPI_ERRORS_RETURN), "set the error handler");
+    }
+    std::iota(posted_.begin(), posted_.end(), 0);
+    for (const int slot : posted_) {
+      check_mpi(MPI_Recv_init(buffer(slot), longest_message, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG,
+                              messages_, &receive(slot)),
+                "prepare a receive");
+      check_mpi(MPI_Start(&receive(slot)), "post a receive");
+    }
+  }
+
+  void send(rank_id peer, const_bytes head, const_bytes body,
+            decltype(MPI_Isend)* how = MPI_Isend) {
+    if (finished_) fail("MPI has been finalised");
+    std::vector<std::byte> data;
+    if (!spare_.empty()) {
+      data = std::move(spare_.back());
+      spare_.pop_back();
+    }
+    data.assign(head.begin(), head.end());
+    data.insert(data.end(), body.begin(), body.end());
+    const const_bytes whole = data;
+    check_mpi(
+        how(whole.data(), static_cast<int>(whole.size()), MPI_BYTE, peer,
+            static_cast<int>(order_.number_for(peer)), messages_, sends_.add(std::move(data))),
+        "send a message");
+    order_.note_sent(peer);
+    known_[static_cast<std::size_t>(peer)] = true;
+  }
+
+  bool sending() {
+    sends_.reap([&](std::vector<std::byte>& data) {
+      if (spare_.size() < 64) spare_.push_back(std::move(data));
+    });
+    return !sends_.empty();
+  }
+
+  std::optional<message_view> poll() {
+    if (finished_) return std::nullopt;
+    if (std::exchange(lent_, false))
+      check_mpi(MPI_Start(&receive(posted_.back())), "post a receive");
+    sending();
+    offers_.reap([](auto&) {});
+    reads_.reap([](auto&) {});
+    if (auto early = order_.release()) return early;
+
+    // The oldest receive is next, unless it is stuck on a long message from a busy peer.
+    MPI_Status status;
+    int slot = posted_.front();
+    int found = 0;
+    check_mpi(++polls_ % 16 == 0 ? MPI_Testany(slots, receives_.data(), &slot, &found, &status)
+                                 : MPI_Test(&receive(slot), &found, &status),
+              "receive a message");
+    if (found == 0) return std::nullopt;
+    auto* const place = std::ranges::find(posted_, slot);
+    std::rotate(place, place + 1, posted_.end());
+    lent_ = true;
+    int size = 0;
+    check_mpi(MPI_Get_count(&status, MPI_BYTE, &size), "measure a message");
+    known_[static_cast<std::size_t>(status.MPI_SOURCE)] = true;
+    const message_view arrived{status.MPI_SOURCE, {buffer(slot), static_cast<std::size_t>(size)}};
+    return order_.accept(arrived, static_cast<std::uint32_t>(status.MPI_TAG)) ? arrived : poll();
+  }
+
+  remote_region offer(rank_id peer, const_bytes data, const std::shared_ptr<const void>& owner) {
+    const int tag = static_cast<int>(++offered_ & tag_mask);
+    in_pieces(data, [&](const std::byte* piece, int size) {
+      return MPI_Issend(piece, size, MPI_BYTE, peer, tag, bulk_, offers_.add(owner));
+    });
+    return {0, static_cast<std::uint64_t>(tag), data.size()};
+  }
+
+  void read(rank_id peer, std::uint64_t tag, bytes into, const std::shared_ptr<void>& owner = {}) {
+    in_pieces(into, [&](std::byte* piece, int size) {
+      return MPI_Irecv(piece, size, MPI_BYTE, peer, static_cast<int>(tag & tag_mask), bulk_,
+                       reads_.add({peer, owner}));
+    });
+  }
+
+  std::size_t reads_left(rank_id peer) const {
+    return static_cast<std::size_t>(std::ranges::count(reads_.held(), peer, &reading::first));
+  }
+
+  /// Tells the peers that it has dealt with. It waits only for reads into the port's memory, whose
+  /// senders have already posted them.
+  void leave() {
+    if (std::exchange(left_, true)) return;
+    while (!reads_.empty()) reads_.reap([](auto&) {});
+    for (std::size_t peer = 0; peer < known_.size(); ++peer)
+      if (known_[peer]) send(static_cast<rank_id>(peer), {}, {}, MPI_Issend);
+  }
+
+  /// After `leave`, discards what still comes, and returns true once all is freed. A communicator
+  /// must outlast its messages, or Open MPI gives them to the next that gets its number. So each
+  /// rank enters a barrier when all that it sent has been matched.
+  bool wind_down() {
+    while (poll()) {
+    }
+    discard_offer();
+    if (!in_barrier_ && sends_.empty() && offers_.empty()) {
+      check_mpi(MPI_Ibarrier(messages_, &barrier_), "close a port");
+      in_barrier_ = true;
+    }
+    int done = 0;
+    if (in_barrier_) check_mpi(MPI_Test(&barrier_, &done, MPI_STATUS_IGNORE), "close a port");
+    if (done == 0 || !reads_.empty()) return false;
+    for (MPI_Request& request : receives_) {
+      MPI_Cancel(&request);
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+      MPI_Request_free(&request);
+    }
+    MPI_Comm_free(&messages_);
+    MPI_Comm_free(&bulk_);
+    return finished_ = true;
+  }
+
+ private:
+  using reading = std::pair<rank_id, std::shared_ptr<void>>;
+  static constexpr int slots = 8;
+  static constexpr std::uint32_t tag_mask = 32767;  // The most that every MPI allows.
+
+  MPI_Request& receive(int slot) { return receives_[static_cast<std::size_t>(slot)]; }
+  std::byte* buffer(int slot) const { return (*buffers_)[static_cast<std::size_t>(slot)].data(); }
+
+  template <class Span, class Start>
+  static void in_pieces(Span data, Start start) {
+    for (std::size_t size = 0; !data.empty(); data = data.subspan(size)) {
+      size = std::min(data.size(), 1024 * mib);
+      check_mpi(start(data.data(), static_cast<int>(size)), "transfer a parcel");
+    }
+  }
+
+  void discard_offer() {
+    int found = 0;
+    MPI_Status status;
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, bulk_, &found, &status), "close a port");
+    if (found == 0) return;
+    int size = 0;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    const auto bin = std::make_shared<std::vector<std::byte>>(static_cast<std::size_t>(size));
+    read(status.MPI_SOURCE, static_cast<std::uint64_t>(status.MPI_TAG), *bin, bin);
+  }
+
+  using buffer_set = std::array<std::array<std::byte, longest_message>, slots>;
+
+  MPI_Comm messages_ = MPI_COMM_NULL;
+  MPI_Comm bulk_ = MPI_COMM_NULL;
+  sequencer order_;
+  std::vector<bool> known_;
+  std::unique_ptr<buffer_set> buffers_ = std::make_unique_for_overwrite<buffer_set>();
+  std::array<MPI_Request, slots> receives_{};
+  std::array<int, slots> posted_{};  // Slots, oldest first.
+  bool lent_ = false;                // The last of them is not posted: the port is reading it.
+  unsigned polls_ = 0;
+
+  mpi_requests<std::vector<std::byte>> sends_;
+  std::vector<std::vector<std::byte>> spare_;
+  mpi_requests<std::shared_ptr<const void>> offers_;
+  mpi_requests<reading> reads_;
+  std::uint32_t offered_ = 0;
+
+  MPI_Request barrier_ = MPI_REQUEST_NULL;
+  bool left_ = false;
+  bool in_barrier_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace wharf::detail

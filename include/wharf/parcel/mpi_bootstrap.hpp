@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <numeric>
+#include <string_view>
+#include <vector>
+
+#include <mpi.h>
+
+#include <wharf/parcel/rendezvous.hpp>
+
+namespace wharf {
+
+namespace detail {
+
+[[noreturn, gnu::cold]] inline void fail_mpi(int code, std::string_view action) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  fail("cannot {}: {}", action, text.data());
+}
+
+inline void check_mpi(int code, std::string_view action) {
+  if (code != MPI_SUCCESS) fail_mpi(code, action);
+}
+
+}  // namespace detail
+
+/// Takes a job's ranks from a communicator. The caller initialises and finalises MPI.
+struct mpi_bootstrap {
+  MPI_Comm communicator = MPI_COMM_WORLD;
+
+  rank_id rank() const { return ask(MPI_Comm_rank); }
+  rank_id size() const { return ask(MPI_Comm_size); }
+
+  rendezvous meet() const {
+    return {rank(), size(),
+            [job = *this](const rendezvous::blob& mine) { return job.all_gather(mine); }};
+  }
+
+ private:
+  rank_id ask(int (*question)(MPI_Comm, int*)) const {
+    int answer = 0;
+    detail::check_mpi(MPI_Initialized(&answer), "query MPI");
+    if (answer == 0) fail("an mpi_bootstrap needs MPI_Init to be called first");
+    detail::check_mpi(question(communicator, &answer), "examine the communicator");
+    return answer;
+  }
+
+  std::vector<rendezvous::blob> all_gather(const rendezvous::blob& mine) const {
+    std::vector<int> sizes(static_cast<std::size_t>(size()));
+    const auto own = static_cast<int>(mine.size());
+    detail::check_mpi(MPI_Allgather(&own, 1, MPI_INT, sizes.data(), 1, MPI_INT, communicator),
+                      "exchange addresses");
+    std::vector<int> starts(sizes.size() + 1);
+    std::partial_sum(sizes.begin(), sizes.end(), starts.begin() + 1);
+    rendezvous::blob whole(static_cast<std::size_t>(starts.back()));
+    detail::check_mpi(MPI_Allgatherv(mine.data(), own, MPI_BYTE, whole.data(), sizes.data(),
+                                     starts.data(), MPI_BYTE, communicator),
+                      "exchange addresses");
+    std::vector<rendezvous::blob> all;
+    for (std::size_t peer = 0; peer < sizes.size(); ++peer)
+      all.emplace_back(whole.begin() + starts[peer], whole.begin() + starts[peer + 1]);
+    return all;
+  }
+};
+
+static_assert(Bootstrap<mpi_bootstrap>);
+
+}  // namespace wharf
