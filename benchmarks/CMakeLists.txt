@@ -4,3 +4,4 @@ target_link_libraries(bench_support INTERFACE wharf::core)
 
 add_subdirectory(repack)
 add_subdirectory(codec)
+add_subdirectory(parcelport)

@@ -8,9 +8,20 @@ target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(test_h5 STATIC support/h5_build.cpp support/h5_facts.cpp)
 target_link_libraries(test_h5 PUBLIC test_main wharf::hdf5)
 
+# Runs ranks as processes or hosts, and over every endpoint.
+add_library(test_processes STATIC support/processes.cpp)
+target_link_libraries(test_processes PUBLIC test_main wharf::parcel)
+add_library(test_ports STATIC support/endpoints.cpp)
+target_link_libraries(test_ports PUBLIC test_processes wharf::mpi wharf::fabric)
+add_library(test_strict_fabric STATIC support/strict_fabric.cpp)
+target_link_libraries(test_strict_fabric PUBLIC test_main wharf::fabric)
+target_link_options(test_strict_fabric INTERFACE LINKER:--wrap=fi_getinfo,--wrap=fi_fabric)
+
+# Keeps Open MPI on loopback, and libfabric's PSM libraries off the signals.
 # Lets Open MPI start more ranks than cores, and as root.
 set(mpi_environment OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-                    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+                    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+                    OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo IPATH_NO_BACKTRACE=1)
 
 # Builds <name> from SOURCES and registers it with CTest: once, or under mpiexec for each of RANKS.
 function(wharf_add_test name)
@@ -27,6 +38,25 @@ function(wharf_add_test name)
     set(tests ${name})
   endif()
   set_tests_properties(${tests} PROPERTIES TIMEOUT 240 ENVIRONMENT "${mpi_environment}")
+endfunction()
+
+option(WHARF_BUILD_FUZZERS "Build the fuzzers with libFuzzer, which needs clang" OFF)
+if(WHARF_BUILD_FUZZERS AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  message(FATAL_ERROR "WHARF_BUILD_FUZZERS needs clang: set CMAKE_CXX_COMPILER")
+endif()
+
+# Builds <name> from fuzz.cpp and links the remaining arguments.
+function(wharf_add_fuzzer name)
+  if(NOT WHARF_BUILD_FUZZERS)
+    return()
+  endif()
+  set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  add_executable(${name} fuzz.cpp)
+  target_compile_definitions(${name} PRIVATE _GLIBCXX_ASSERTIONS)
+  target_compile_options(${name} PRIVATE ${sanitizers})
+  target_include_directories(${name} PRIVATE ..)
+  target_link_options(${name} PRIVATE ${sanitizers})
+  target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
 add_subdirectory(codec)

@@ -1,1 +1,12 @@
-wharf_add_test(test-parcel SOURCES port_test.cpp serialization_test.cpp LINK wharf::mpi RANKS 1 2 5)
+add_library(test_conformance STATIC conformance.cpp conformance_flow.cpp)
+target_link_libraries(test_conformance PUBLIC test_main wharf::parcel)
+
+wharf_add_test(test-endpoints SOURCES endpoints_test.cpp LINK test_conformance test_ports RANKS 1 2 5)
+wharf_add_test(test-parcel SOURCES port_test.cpp serialization_test.cpp LINK test_conformance)
+wharf_add_test(test-parcel-faults SOURCES faults_test.cpp LINK test_conformance test_ports)
+wharf_add_test(test-fabric SOURCES fabric_test.cpp LINK test_conformance test_processes test_strict_fabric)
+wharf_add_fuzzer(fuzz-parcel wharf::parcel)
+
+wharf_add_test(test-parcel-tsan SOURCES port_test.cpp conformance.cpp conformance_flow.cpp LINK wharf::parcel)
+target_compile_options(test-parcel-tsan PRIVATE -fsanitize=thread -O1)
+target_link_options(test-parcel-tsan PRIVATE -fsanitize=thread)

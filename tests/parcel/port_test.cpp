@@ -1,191 +1,158 @@
-// One suite for every endpoint. It runs under mpiexec, and each endpoint gets that many ranks.
+// What needs no more than threads. It also runs under ThreadSanitizer.
 
-#include <algorithm>
-#include <numeric>
-#include <stdexcept>
-#include <string>
+#include <atomic>
+#include <chrono>
+#include <deque>
 #include <thread>
-#include <tuple>
 #include <vector>
 
 #include <boost/test/unit_test.hpp>
 
-#include <wharf/mpi.hpp>
+#include <wharf/parcel/detail/sequencer.hpp>
 
+#include "conformance.hpp"
+#include "support/expect.hpp"
 #include "support/ranks.hpp"
-
-// Boost.Test's own checks are not for several threads.
-#define EXPECT(condition) expect(condition, __LINE__, #condition)
 
 namespace {
 
+using namespace std::chrono_literals;
+using test::all_succeed;
+using test::error_of;
 using wharf::basic_port;
+using wharf::future;
 using wharf::rank_id;
-using body = std::function<void(basic_port&)>;
+using wharf::to_bytes;
+using wharf::detail::bulk_head;
+using wharf::detail::message_kind;
+using wharf::detail::parcel_kind;
+using wharf::detail::parcel_word;
 
-void expect(bool holds, int line, const char* condition) {
-  if (!holds) throw std::logic_error("line " + std::to_string(line) + ": " + condition);
+int twice(int number) { return 2 * number; }
+std::size_t size_of(std::span<const char> data) { return data.size(); }
+
+wharf::detail::message_header header(message_kind kind) {
+  return {0, 0, 0, static_cast<std::uint32_t>(kind) & 7U};
 }
 
-struct mpi_world {
-  mpi_world() {
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  }
-  ~mpi_world() { MPI_Finalize(); }
+/// An endpoint with only the required members.
+struct plain_endpoint {
+  plain_endpoint(const wharf::inproc_job& job, rank_id rank) : inner(job, rank) {}
+  rank_id rank() const { return inner.rank(); }
+  rank_id size() const { return inner.size(); }
+  void send(rank_id peer, std::vector<std::byte> data) { inner.send(peer, std::move(data)); }
+  std::optional<wharf::message> poll() { return inner.poll(); }
+  static bool sending() { return false; }
+
+  wharf::inproc_endpoint inner;
 };
 
-struct on_mpi {
-  static void run(const body& each) {
-    wharf::parcelport<wharf::mpi_endpoint> port{wharf::mpi_bootstrap{MPI_COMM_WORLD}};
-    each(port);
-    port.barrier();
+/// One that only its own thread may call, like MPI under MPI_THREAD_FUNNELED.
+struct funnelled_endpoint : plain_endpoint {
+  using plain_endpoint::plain_endpoint;
+  static bool needs_own_thread() { return true; }
+  void send(rank_id peer, std::vector<std::byte> data) {
+    EXPECT(std::this_thread::get_id() == owner);
+    inner.send(peer, std::move(data));
   }
+  std::optional<wharf::message> poll() {
+    EXPECT(std::this_thread::get_id() == owner);
+    return inner.poll();
+  }
+
+  std::thread::id owner = std::this_thread::get_id();
 };
 
-struct on_threads {
-  static void run(const body& each) {
-    int size = 0;
-    int rank = 0;
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank != 0) return;
-    for (const std::string& error : test::on_ranks(size, [&](basic_port& port) {
-           each(port);
-           port.barrier();
-         }))
-      BOOST_TEST(error == "no error");
-  }
-};
-
-using endpoints = std::tuple<on_threads, on_mpi>;  // A new model adds one name here.
-static_assert(!wharf::EndpointPolicy<int>);
-
-struct inbox {
-  explicit inbox(basic_port& own)
-      : port(own), next(static_cast<std::size_t>(own.size())), bound(own.bind(*this)) {
-    own.barrier();
-  }
-
-  void numbered(rank_id source, int number, const std::vector<char>& padding) {
-    in_order = in_order && number == next[static_cast<std::size_t>(source)]++ &&
-               std::ranges::count(padding, 'x') == std::ssize(padding);
-    ++count;
-  }
-  void relay(int hops) {
-    ++count;
-    if (hops > 1) port.post<&inbox::relay>((port.rank() + 1) % port.size(), hops - 1);
-  }
-  void broken(const std::string& text) {
-    ++count;
-    throw std::runtime_error(text);
-  }
-  void await(int expected) {
-    while (count < expected)
-      if (!port.progress()) port.wait();
-  }
-
-  basic_port& port;
-  std::vector<int> next;
-  int count = 0;
-  bool in_order = true;
-  basic_port::binding bound;
-};
-
-thread_local std::string greeting;
-void greet(const std::string& text, long times) { greeting = text + std::to_string(times); }
+template <class Endpoint>
+void check_all(bool reads) {
+  using port = wharf::parcelport<Endpoint>;
+  all_succeed(test::on_ranks<port>(3, [&](port& own) {
+    test::check_manual_port(own, reads);
+    own.quiesce();
+  }));
+  all_succeed(test::on_ranks<port>(
+      3,
+      [&](port& own) {
+        test::check_flow_control(own);
+        own.quiesce();
+      },
+      test::small_limits));
+}
 
 }  // namespace
 
-BOOST_TEST_GLOBAL_FIXTURE(mpi_world);
+BOOST_AUTO_TEST_SUITE(port)
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(parcels_of_every_size_arrive_once_and_in_order, Job, endpoints) {
-  BOOST_CHECK_NO_THROW(Job::run([](basic_port& port) {
-    inbox mine(port);
-    for (int number = 0; number < 300; ++number) {
-      const std::vector<char> padding(
-          number % 100 == 50 ? 3'000'000U : static_cast<unsigned>(number * number % 9000), 'x');
-      for (rank_id peer = 0; peer < port.size(); ++peer)
-        port.post<&inbox::numbered>(peer, port.rank(), number, padding);
-      if (number % 7 == 0) port.progress();
-    }
-    mine.await(300 * port.size());
-    port.barrier();
-    EXPECT(mine.in_order && mine.count == 300 * port.size());
-  }));
+BOOST_AUTO_TEST_CASE(the_suite_passes_on_threads) {
+  check_all<wharf::inproc_endpoint>(true);
+  all_succeed(test::on_ranks(3,
+                             [](basic_port& port) {
+                               test::check_threaded_port(port, true);
+                               port.quiesce();
+                             },
+                             {.progress_thread = true}));
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(handlers_and_other_threads_may_post, Job, endpoints) {
-  BOOST_CHECK_NO_THROW(Job::run([](basic_port& port) {
-    inbox mine(port);
-    const std::jthread other([&] { port.post<&inbox::relay>(port.rank(), 20); });
-    mine.await(20);
-    port.barrier();
-    EXPECT(mine.count == 20);
-  }));
+BOOST_AUTO_TEST_CASE(the_suite_passes_on_users_endpoints) {
+  check_all<plain_endpoint>(false);
+  check_all<funnelled_endpoint>(false);
+  TEST_CONTAINS(error_of([] {
+                  wharf::parcelport<funnelled_endpoint>({.progress_thread = true},
+                                                        wharf::inproc_job(1), 0);
+                }),
+                "MPI_THREAD_SERIALIZED");
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(arguments_become_the_parameters_of_a_free_function, Job, endpoints) {
-  BOOST_CHECK_NO_THROW(Job::run([](basic_port& port) {
-    for (rank_id peer = 0; port.rank() == 0 && peer < port.size(); ++peer)
-      port.post<&greet>(peer, "hello ", peer);
-    port.barrier();
-    EXPECT(greeting == "hello " + std::to_string(port.rank()));
-  }));
+BOOST_AUTO_TEST_CASE(collectives_hold_for_every_size_of_tree) {
+  for (const int size : {3, 4, 6, 7, 8, 9, 33})
+    all_succeed(test::on_ranks(size, [&](basic_port& port) {
+      rank_id value = port.rank();
+      port.broadcast(value, size - 2);
+      EXPECT(value == size - 2);
+      EXPECT(port.all_reduce(port.rank(), std::plus()) == size * (size - 1) / 2);
+    }));
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(collectives_carry_large_values_from_any_root, Job, endpoints) {
-  BOOST_CHECK_NO_THROW(Job::run([](basic_port& port) {
-    std::string expected;
-    for (rank_id root = 0; root < port.size(); ++root) {
-      std::vector<int> numbers(port.rank() == root ? 700'000 : 1);
-      std::iota(numbers.begin(), numbers.end(), port.rank());
-      port.broadcast(numbers, root);
-      EXPECT(numbers.size() == 700'000 && numbers.front() == root &&
-             numbers.back() == root + 699'999);
-      expected += std::to_string(root);
-    }
-    EXPECT(port.all_reduce(std::to_string(port.rank()), std::plus()) == expected);
-  }));
-}
-
-BOOST_AUTO_TEST_CASE_TEMPLATE(a_handler_that_throws_loses_no_later_parcel, Job, endpoints) {
-  BOOST_CHECK_NO_THROW(Job::run([](basic_port& port) {
-    inbox mine(port);
-    port.post<&inbox::broken>(port.rank(), "bad parcel");
-    port.post<&inbox::relay>(port.rank(), 1);
-    EXPECT(test::error_of([&] { mine.await(2); }) == "bad parcel");
-    mine.await(2);
-    EXPECT(test::error_of([&] {
-             port.post<&inbox::relay>(port.size(), 1);
-           }).starts_with("there is no rank"));
-  }));
-}
-
-BOOST_AUTO_TEST_CASE_TEMPLATE(ranks_on_the_same_cores_share_them, Job, endpoints) {
-  BOOST_CHECK_NO_THROW(Job::run([](basic_port& port) {
-    const wharf::core_share share = wharf::share_cores(port);
-    const unsigned total = port.all_reduce(share.threads, std::plus());
-    EXPECT(share.threads >= 1 && total < share.job_cores + static_cast<unsigned>(port.size()));
-    EXPECT(port.size() > 1 || share.threads == wharf::usable_cores());
-  }));
-}
-
-BOOST_AUTO_TEST_CASE(a_parcel_for_an_unbound_object_is_an_error) {
-  test::inproc_port port;
-  port.post<&inbox::relay>(0, 1);
-  TEST_CONTAINS(test::error_of([&] { port.progress(); }), "no object is bound");
-}
-
-BOOST_AUTO_TEST_CASE(malformed_messages_are_errors) {
+BOOST_AUTO_TEST_CASE(malformed_messages_are_rejected_and_the_port_goes_on) {
   const wharf::inproc_job job(2);
   test::inproc_port port(job, 0);
   wharf::inproc_endpoint stranger(job, 1);
-  const wharf::detail::message_header header{0, 0, 0, 1};
-  stranger.send(0, wharf::to_bytes(header, std::uint64_t{12345}));
-  TEST_CONTAINS(test::error_of([&] { port.progress(); }), "unknown handler");
-  stranger.send(0, wharf::to_bytes(header, std::uint64_t{1} << 50));
-  TEST_CONTAINS(test::error_of([&] { port.progress(); }), "truncated");
+  const std::uint64_t known = wharf::detail::handler<&size_of>::id;
+  const auto parcels = header(message_kind::parcels);
+  const auto stream = header(message_kind::stream);
+  const auto offer = header(message_kind::offer);
+  const std::uint64_t huge = std::uint64_t{1} << 60;
+  const std::vector<std::pair<std::vector<std::byte>, std::string>> cases{
+      {to_bytes('x'), "truncated"},
+      {to_bytes(parcels, parcel_word(parcel_kind::post, 12345, 0)), "unknown handler 0x3039"},
+      {to_bytes(parcels, parcel_word(parcel_kind::post, known, 16), huge), "truncated"},
+      {to_bytes(parcels, parcel_word(parcel_kind::post, known, 8), huge), "truncated"},
+      {to_bytes(parcels, parcel_word(parcel_kind::post, known, 16), 0L, 0L), "longer than its"},
+      {to_bytes(parcels, parcel_word(parcel_kind::reply, 7, 0)), "answers no call"},
+      {to_bytes(parcels, parcel_word(parcel_kind::taken, 0, 0)), "answers no offer"},
+      {to_bytes(parcels, ~std::uint64_t{0} << 60), "unknown kind"},
+      {to_bytes(header(message_kind::slice), huge), "longer than it declares"},
+      {to_bytes(offer, bulk_head{0, known, 0, huge}), "over the limit"},
+      {to_bytes(offer, bulk_head{0, known, 0, 100}), "truncated"},
+      {to_bytes(offer, bulk_head{0, known, 0, 100}, true, wharf::remote_region{0, 0, huge}),
+       "longer"},
+      {to_bytes(stream, bulk_head{0, known, 0, huge}), "over the limit"},
+      {to_bytes(parcels, huge), "truncated"}};
+  for (const auto& [data, complaint] : cases) {
+    stranger.send(0, data);
+    TEST_CONTAINS(error_of([&] { port.progress(); }), complaint);
+  }
+  BOOST_TEST(port.counters().rejected == cases.size());
+  BOOST_TEST(port.call<&twice>(0, 4).get() == 8);
+}
+
+BOOST_AUTO_TEST_CASE(a_receiver_with_a_lower_limit_fails_the_call) {
+  const wharf::inproc_job job(2);
+  const test::inproc_port server({.progress_thread = true, .parcel_limit = wharf::mib}, job, 1);
+  test::inproc_port client(job, 0);
+  const std::vector<char> data(2 * wharf::mib);
+  TEST_CONTAINS(error_of([&] { client.call<&size_of>(1, data).get(); }), "over the limit");
+  BOOST_TEST(client.call<&twice>(1, 4).get() == 8);
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_leaves_ends_the_waits_for_it) {
@@ -195,3 +162,77 @@ BOOST_AUTO_TEST_CASE(a_rank_that_leaves_ends_the_waits_for_it) {
   BOOST_TEST(errors[0] == "rank 2 has left the job");
   BOOST_TEST(errors[1] == "rank 2 has left the job");
 }
+
+BOOST_AUTO_TEST_CASE(closing_sends_what_is_queued_and_fails_what_is_unanswered) {
+  struct tally {
+    void add() { ++count; }
+    int count = 0;
+  } mine;
+  const wharf::inproc_job job(2);
+  test::inproc_port server(job, 1);
+  const auto bound = server.bind(mine);
+  future<int> unanswered;
+  {
+    test::inproc_port client(job, 0);
+    for (int i = 0; i < 1000; ++i) client.post<&tally::add>(1);
+    unanswered = client.call<&twice>(1, 4);
+  }
+  TEST_CONTAINS(error_of([&] { unanswered.get(); }), "closed before the reply");
+  server.progress();
+  BOOST_TEST(mine.count == 1000);
+}
+
+BOOST_AUTO_TEST_CASE(futures_report_misuse_and_chain_without_limit) {
+  test::inproc_port port;
+  TEST_CONTAINS(error_of([] { future<int>().get(); }), "has no result");
+  future<int> orphan = port.make_promise<int>().get_future();
+  TEST_CONTAINS(error_of([&] { orphan.get(); }), "dropped without a result");
+
+  auto first = port.make_promise<int>();
+  future<int> last = first.get_future();
+  for (int i = 0; i < 200'000; ++i) last = last.then([](int sum) { return sum + 1; });
+  const std::jthread other([&] { first.set_value(0); });
+  BOOST_TEST(last.get() == 200'000);
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_ends_the_first_time_that_its_condition_holds) {
+  test::inproc_port port;
+  for (const int last : {1, 2, 3, 4}) {  // Counted from when the wait has begun to sleep.
+    int asked = 0;
+    const auto start = std::chrono::steady_clock::now();
+    BOOST_TEST(port.wait_until(
+        [&] { return std::chrono::steady_clock::now() - start > 3ms && ++asked == last; }, 5s));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_biased_mutex_excludes_while_the_bias_comes_and_goes) {
+  wharf::detail::biased_mutex mutex;
+  long total = 0;
+  const auto add = [&] {
+    wharf::detail::biased_mutex::guard lock(mutex);
+    lock.vote();
+    ++total;
+  };
+  std::atomic<bool> done = false;
+  long mine = 0;
+  std::jthread intruder([&] {
+    for (int i = 0; i < 200; ++i, std::this_thread::sleep_for(500us)) add();
+    done = true;
+  });
+  for (; !done; ++mine) add();
+  intruder.join();
+  BOOST_TEST(total == mine + 200);
+}
+
+BOOST_AUTO_TEST_CASE(the_sequencer_restores_order_across_a_wrap) {
+  wharf::detail::sequencer order(2, 3);
+  std::string heard;
+  for (const char next : std::string("badcfeg")) {
+    const auto data = to_bytes(next);
+    if (order.accept({1, data}, static_cast<unsigned>(next - 'a') % 4)) heard += next;
+    while (const auto early = order.release()) heard += wharf::from_bytes<char>(early->data);
+  }
+  BOOST_TEST(heard == "abcdefg");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

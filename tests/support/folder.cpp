@@ -6,6 +6,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include <boost/test/unit_test.hpp>
+
 namespace test {
 
 namespace fs = std::filesystem;
@@ -48,6 +50,10 @@ std::string error_of(const std::function<void()>& action) {
     return cause.what();
   }
   return "no error";
+}
+
+void all_succeed(const std::vector<std::string>& errors) {
+  for (const std::string& error : errors) BOOST_TEST(error == "no error");
 }
 
 std::string lack_of(const std::string& text, const std::string& part) {

@@ -29,6 +29,9 @@ std::string listing(const std::filesystem::path& folder = ".");
 /// The message of what `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
 
+/// Checks that each `error_of` is none.
+void all_succeed(const std::vector<std::string>& errors);
+
 /// Empty if `text` has `part`, or else a complaint that shows both.
 std::string lack_of(const std::string& text, const std::string& part);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <span>
 
 namespace wharf {
@@ -10,5 +11,11 @@ using const_bytes = std::span<const std::byte>;
 
 inline constexpr std::size_t kib = 1024;
 inline constexpr std::size_t mib = 1024 * kib;
+
+/// Returns the end of the copy. In libstdc++ 12, `std::ranges::copy` would go byte by byte.
+inline std::byte* copy_bytes(const_bytes from, std::byte* to) {
+  if (!from.empty()) std::memcpy(to, from.data(), from.size());
+  return to + from.size();
+}
 
 }  // namespace wharf

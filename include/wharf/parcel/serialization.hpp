@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -55,9 +56,12 @@ inline void descend(unsigned& depth) {
 class output_archive {
  public:
   explicit output_archive(std::vector<std::byte>& out) : out_(out) {}
-  /// Lists large spans in `loans`, in place of copying them.
-  output_archive(std::vector<std::byte>& out, std::vector<detail::loan>& loans)
-      : out_(out), loans_(&loans) {}
+  /// Lists large spans in `loans`, in place of copying them. It writes to `first`, and moves on to
+  /// `out`, which must be empty, only if that is too short.
+  output_archive(bytes first, std::vector<std::byte>& out, std::vector<detail::loan>& loans)
+      : out_(out), loans_(&loans), first_(first) {}
+
+  const_bytes written() const { return first_.empty() ? const_bytes(out_) : first_.first(used_); }
 
   template <class... Values>
   void operator()(const Values&... values) {
@@ -100,9 +104,9 @@ class output_archive {
     } else {
       detail::descend(depth_);
       for (const auto& item : items) {
-        const std::size_t before = out_.size();
+        const std::size_t before = written().size();
         put<typename T::value_type>(item);
-        if (out_.size() == before) put(std::byte{});  // So that the bytes bound the count.
+        if (written().size() == before) put(std::byte{});  // So that the bytes bound the count.
       }
       --depth_;
     }
@@ -113,16 +117,31 @@ class output_archive {
     static_assert(detail::Bitwise<std::remove_const_t<T>, output_archive> && alignof(T) <= 8,
                   "a span's items must be trivially copyable, and aligned to at most 8 bytes");
     put(std::uint64_t{items.size()});
-    out_.resize(out_.size() + (0 - out_.size() - lent_) % alignof(T));
+    static constexpr std::array<std::byte, 8> padding{};
+    append(std::span(padding).first((0 - written().size() - lent_) % alignof(T)));
     if (!loans_ || items.size_bytes() < detail::least_loan) return append(std::as_bytes(items));
+    spill();
     loans_->push_back({out_.size(), std::as_bytes(items), owner});
     lent_ += items.size_bytes();
   }
 
-  void append(const_bytes data) { out_.insert(out_.end(), data.begin(), data.end()); }
+  void append(const_bytes data) {
+    if (data.size() > first_.size() - used_) return spill(data);
+    copy_bytes(data, first_.data() + used_);
+    used_ += data.size();
+  }
+
+  [[gnu::noinline]] void spill(const_bytes more = {}) {
+    for (const const_bytes part : {const_bytes(first_.first(used_)), more})
+      out_.insert(out_.end(), part.begin(), part.end());
+    first_ = {};
+    used_ = 0;
+  }
 
   std::vector<std::byte>& out_;
   std::vector<detail::loan>* loans_ = nullptr;
+  bytes first_;
+  std::size_t used_ = 0;
   std::size_t lent_ = 0;
   unsigned depth_ = 0;
 };

@@ -111,6 +111,7 @@ class engine final : public progress_source {
   bool may_use_endpoint() const { return !link_.needs_own_thread || maker_ == this_thread(); }
 
   void start_message(guard& lock, rank_id target, parcel next, future_core* reply);
+  void send_bulk(rank_id target, parcel next, packet& body, future_core* reply);
   lane* admit(guard& lock, rank_id target, parcel& next, future_core* reply);
   void await_room(guard& lock, lane& to);
   void check_size(std::uint64_t size) const;
@@ -131,7 +132,7 @@ class engine final : public progress_source {
   backoff::span polling_time() const { return backoff::span(link_.bell ? 200 : 2000); }
   backoff::span sleeping_time(const backoff& pace, backoff::span if_rung);
   template <class Done>
-  void sleep(const backoff& pace, Done& done, bool drives, bool may_run);
+  bool sleep(backoff& pace, Done& done, bool drives, bool may_run);
   void serve();
 
   link& link_;

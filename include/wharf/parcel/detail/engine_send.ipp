@@ -67,13 +67,18 @@ inline lane* engine::admit(guard& lock, rank_id target, parcel& next, future_cor
   announce(*to);
 }
 
-inline void engine::send(rank_id target, parcel next, packet& body, future_core* reply) {
+[[gnu::noinline]] inline void engine::send(rank_id target, parcel next, packet& body,
+                                           future_core* reply) {
+  next.body = body.own();
+  if (body.size() == next.body.size() && next.wire_size() <= out_.capacity())
+    return send(target, next, reply);
+  send_bulk(target, next, body, reply);
+}
+
+[[gnu::noinline]] inline void engine::send_bulk(rank_id target, parcel next, packet& body,
+                                                future_core* reply) {
   const std::size_t size = body.size();
   check_size(size);
-  next.body = body.own();
-  if (size == next.body.size() && next.wire_size() <= out_.capacity())
-    return send(target, next, reply);
-
   const bool may_wait = next.kind <= parcel_kind::call && may_use_endpoint() && !in_handler();
   if (!may_wait) body.copy_borrowed();
   const bool borrows = body.borrows();
@@ -82,7 +87,7 @@ inline void engine::send(rank_id target, parcel next, packet& body, future_core*
   guard lock(mutex_);
   lane* const to = admit(lock, target, next, reply);
   if (!to) return;
-  out_.add(*to, next, whole, may_use_endpoint());
+  out_.add(*to, next, whole, size >= options_.rendezvous_size && may_use_endpoint());
   whole.owner.reset();
   if (reply) calls_.add(target, reply);
   try {

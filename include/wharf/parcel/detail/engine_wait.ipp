@@ -7,17 +7,20 @@ inline backoff::span engine::sleeping_time(const backoff& pace, backoff::span if
   return link_.bell && out_.idle() && !in_.waiting() ? if_rung : pace.nap();
 }
 
+/// Returns whether `done()` was true, in which case it must not be asked again.
 template <class Done>
-void engine::sleep(const backoff& pace, Done& done, bool drives, bool may_run) {
+bool engine::sleep(backoff& pace, Done& done, bool drives, bool may_run) {
   locked([&] {
     if (breakdown_) std::rethrow_exception(breakdown_);
     ++sleepers_;
   });
   const on_exit awake([&] { locked([&] { --sleepers_; }); });
   const std::uint32_t rings = bell_.rings();
-  if ((drives && step(may_run)) || done()) return;
+  if (drives && step(may_run)) return pace.reset(), false;
+  if (done()) return true;
   // Not for long: `done` may turn true with no parcel, as when another thread sets a promise.
   bell_.wait_since(rings, sleeping_time(pace, pace.nap() * 5));
+  return false;
 }
 
 template <class Done>
@@ -32,8 +35,8 @@ bool engine::wait_until(Done done, port_clock::time_point deadline, bool may_run
   for (backoff pace;;) {
     if (drives && step(may_run))
       pace.reset();
-    else if (!pace.keep_polling(polling_time()))
-      sleep(pace, done, drives, may_run);
+    else if (!pace.keep_polling(polling_time()) && sleep(pace, done, drives, may_run))
+      return true;
     if (done()) return true;
     if (deadline != never && port_clock::now() >= deadline) return false;
   }

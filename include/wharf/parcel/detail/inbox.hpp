@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <list>
 #include <memory>
 #include <optional>
@@ -194,9 +193,7 @@ class inbox {
 
   arrival add_slice(source& state, const_bytes slice) {
     if (slice.empty() || slice.size() > state.missing) reject("is longer than it declares");
-    if (!state.refused)
-      std::memcpy(state.landing.data() + (state.head.size - state.missing), slice.data(),
-                  slice.size());
+    if (!state.refused) copy_bytes(slice, state.landing.data() + (state.head.size - state.missing));
     state.missing -= slice.size();
     if (state.missing > 0 || state.refused) return {arrival::kind::noted};
     return finish(state, false);
@@ -213,7 +210,7 @@ class inbox {
       const std::size_t size = remote ? region.size : piece.size();
       if (size == 0 || size > rest.size()) reject("is longer than it declares");
       if (remote) reads.emplace_back(region, rest.first(size));
-      std::ranges::copy(piece, rest.begin());
+      copy_bytes(piece, rest.data());
       rest = rest.subspan(size);
     }
     if (!rest.empty()) reject("is truncated");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -15,18 +16,18 @@ namespace wharf::detail {
 class packet {
  public:
   template <class... Values>
-  explicit packet(const Values&... values) : own_(std::move(spare())) {
-    own_.clear();
-    output_archive(own_, loans_)(values...);
+  explicit packet(const Values&... values) {
+    output_archive archive(short_, own_, loans_);
+    archive(values...);
+    written_ = archive.written();
   }
   packet(const packet&) = delete;
   packet& operator=(const packet&) = delete;
-  ~packet() { spare() = std::move(own_); }
 
-  const_bytes own() const { return own_; }
+  const_bytes own() const { return written_; }
 
   std::size_t size() const {
-    std::size_t total = own_.size();
+    std::size_t total = written_.size();
     for (const loan& each : loans_) total += each.data.size();
     return total;
   }
@@ -62,13 +63,10 @@ class packet {
   }
 
  private:
-  static std::vector<std::byte>& spare() {
-    static thread_local std::vector<std::byte> memory;
-    return memory;
-  }
-
+  std::array<std::byte, 1000> short_;  // With its head, it fits in any message.
   std::vector<std::byte> own_;
   std::vector<loan> loans_;
+  const_bytes written_;
 };
 
 }  // namespace wharf::detail

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <optional>
 
 #include <wharf/parcel/serialization.hpp>
 
@@ -63,7 +60,7 @@ class ring_writer {
       out = ring_->bytes_at(start, capacity_);
       end_ = start + size;
     }
-    std::ranges::copy(body, std::ranges::copy(head, out).out);
+    copy_bytes(body, copy_bytes(head, out));
     slot.size = static_cast<std::uint32_t>(size);
     slot.number.store(static_cast<std::uint32_t>(++written_), std::memory_order_release);
     return true;

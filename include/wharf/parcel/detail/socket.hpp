@@ -28,6 +28,12 @@ struct socket_address {
   sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
 
+  static socket_address from(const void* data, std::size_t size) {
+    socket_address copy{{}, static_cast<socklen_t>(std::min(size, sizeof storage))};
+    std::memcpy(&copy.storage, data, copy.size);
+    return copy;
+  }
+
   static socket_address resolve(const std::string& host, const std::string& port) {
     addrinfo hints{};
     hints.ai_socktype = SOCK_STREAM;
@@ -39,9 +45,7 @@ struct socket_address {
     const addrinfo* best = list;  // IPv4 first, so that hosts that have both agree.
     for (const addrinfo* each = list; each && best->ai_family != AF_INET; each = each->ai_next)
       if (each->ai_family == AF_INET) best = each;
-    socket_address found{{}, best->ai_addrlen};
-    std::memcpy(&found.storage, best->ai_addr, best->ai_addrlen);
-    return found;
+    return from(best->ai_addr, best->ai_addrlen);
   }
 
   static socket_address of(const file& socket) {

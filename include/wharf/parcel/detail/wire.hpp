@@ -73,7 +73,7 @@ struct parcel {
     std::memcpy(out, &word, 8);
     if (kind == parcel_kind::call) std::memcpy(out + 8, &ticket, 8);
     if (body.size() % 8 != 0) std::memset(out + wire_size() - 8, 0, 8);
-    if (!body.empty()) std::memcpy(out + head_size(), body.data(), body.size());
+    copy_bytes(body, out + head_size());
   }
 
   static parcel read(input_archive& in) {

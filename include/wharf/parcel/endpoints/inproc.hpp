@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -107,7 +106,7 @@ class inproc_endpoint {
     if (found == theirs.exposed.end() || found->second.data.size() != into.size())
       unreadable_.insert(peer);
     else
-      std::ranges::copy(found->second.data, into.begin());
+      copy_bytes(found->second.data, into.data());
   }
 
   std::size_t reads_left(rank_id peer) const { return unreadable_.count(peer); }

@@ -57,14 +57,22 @@ class routed {
                                : detail::try_send(far_, peer, head, body);
   }
 
-  /// A look at `Far` may take a system call, so `Near` goes first, but not always.
+  /// A look at `Far` may take a system call. So while messages come only from `Near`, it gets one
+  /// turn in 200, or one every few milliseconds.
   std::optional<message_view> poll() {
-    constexpr unsigned longest_run = 8;
-    if (++near_run_ <= longest_run)
+    const bool near_first = std::exchange(far_was_last_, false);
+    if (near_first)
       if (auto arrived = detail::poll(near_, current_)) return arrived;
-    const bool near_was_asked = std::exchange(near_run_, 0) <= longest_run;
-    if (auto arrived = poll_far()) return arrived;
-    return near_was_asked ? std::nullopt : detail::poll(near_, current_);
+    if (far_rests_ > 0 && !overdue_.due()) {
+      --far_rests_;
+    } else if (auto arrived = poll_far()) {
+      far_rests_ = 0;
+      far_was_last_ = true;
+      return arrived;
+    }
+    const auto arrived = detail::poll(near_, current_);
+    if (arrived && far_rests_ == 0) far_rests_ = 200;
+    return arrived;
   }
 
   bool can_read(rank_id peer)
@@ -102,7 +110,9 @@ class routed {
   Near near_;
   Far far_;
   std::vector<std::byte> current_;
-  unsigned near_run_ = 0;
+  unsigned far_rests_ = 0;
+  bool far_was_last_ = false;
+  detail::ticker overdue_{std::chrono::milliseconds(1)};
 };
 
 }  // namespace wharf

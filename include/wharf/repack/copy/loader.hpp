@@ -107,7 +107,7 @@ class loader {
       context_.library->read_values(d, area, read.data());
     }
     if (read.data() != out.data())
-      std::ranges::copy(coder_.convert(source, target, read), out.begin());
+      copy_bytes(coder_.convert(source, target, read), out.data());
   }
 
  private:

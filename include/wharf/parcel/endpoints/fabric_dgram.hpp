@@ -1,0 +1,16 @@
+#pragma once
+
+#include <wharf/parcel/endpoints/reliable.hpp>
+#include <wharf/parcel/fabric/connectionless.hpp>
+
+namespace wharf {
+
+/// libfabric's bare datagrams, which may be lost, repeated or reordered.
+using fabric_datagrams = detail::connectionless<FI_EP_DGRAM>;
+
+/// Those made reliable. Constructed, collectively, from a bootstrap and `fabric_options`.
+using fabric_dgram = reliable<fabric_datagrams>;
+
+static_assert(EndpointPolicy<fabric_dgram>);
+
+}  // namespace wharf
