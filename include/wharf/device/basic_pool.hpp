@@ -1,131 +1,154 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
+#include <cstdint>
 #include <exception>
+#include <memory>
 #include <mutex>
-#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include <wharf/core/error.hpp>
-#include <wharf/device/scheduler.hpp>
+#include <wharf/core/timeline.hpp>
+#include <wharf/device/detail/pool_core.hpp>
+#include <wharf/device/detail/validate.hpp>
+#include <wharf/device/device_array.hpp>
 #include <wharf/device/task.hpp>
+#include <wharf/device/task_future.hpp>
+#include <wharf/device/task_pool.hpp>
 
 namespace wharf {
 
+class device_link;
+
 /// The part of a device pool that depends on neither its scheduler nor its back ends: take one by
 /// reference to accept any pool. Thread-safe.
-class basic_pool {
+class basic_pool : protected pool_detail::any_scheduler {
  public:
   basic_pool(const basic_pool&) = delete;
   basic_pool& operator=(const basic_pool&) = delete;
 
-  /// The task starts as soon as the scheduler gives it to a device.
-  void submit(task work) {
-    if (!work.host) fail("a task needs a body");
-    const std::scoped_lock lock(mutex_);
-    if (free_ids_.empty()) {
-      free_ids_.push_back(tasks_.size());
-      tasks_.emplace_back();
+  /// The task starts once the earlier tasks that its arrays depend on have finished, and the
+  /// scheduler gives it a device. Throws if it is malformed or no device can run it.
+  task_future submit(task work) {
+    pool_detail::validate(work);
+    const auto lock = acquire();
+    core_.check_devices(work, work.kinds());
+    task_future future(core_.admit(std::move(work)).result);
+    core_.route();
+    core_.devices.offer();
+    return future;
+  }
+
+  /// Submits a copy of each task. If no device can run one of them, it submits none.
+  void enqueue(const task_pool& tasks) {
+    const std::span<const task_pool::range> ranges = tasks.ranges();
+    {
+      const auto lock = acquire();
+      for (const task& work : tasks.tasks()) core_.check_devices(work, work.kinds());
     }
-    const task_id id = free_ids_.back();
-    free_ids_.pop_back();
-    tasks_[id] = std::move(work);
-    ++unfinished_;
-    ++waiting_;
-    push({id, tasks_[id].cost});
-    feed_idle_devices();
+    std::size_t done = 0;
+    for (const task_pool::range& range : ranges) {
+      admit(tasks.tasks().subspan(done, range.begin - done));
+      admit(tasks.tasks().subspan(range.begin, range.end - range.begin), &range);
+      done = range.end;
+    }
+    admit(tasks.tasks().subspan(done));
   }
 
   /// Waits until no task is left, then throws the first exception that one has thrown since the
-  /// last call. A task must not call it.
+  /// last call.
   void finish() {
-    std::unique_lock lock(mutex_);
-    all_finished_.wait(lock, [&] { return unfinished_ == 0; });
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    if (pool_detail::this_task.pool == this)
+      fail("a task or callback cannot call its pool's finish()");
+    auto lock = acquire();
+    all_finished_.wait(lock, [&] { return core_.unfinished == 0; });
+    if (const std::exception_ptr failure = core_.collect_failure()) std::rethrow_exception(failure);
   }
 
-  std::size_t device_count() const {
-    const std::scoped_lock lock(mutex_);
-    return devices_.size();
+  /// `device_count(device_kind::host)` is the number of host threads.
+  std::size_t device_count(device_kind kinds = device_kind::any) const {
+    const auto lock = acquire();
+    return core_.devices.count(kinds);
   }
 
-  /// For back ends: adds a device, which must then call `take` until that returns nothing.
-  device_id add_device() {
-    const std::scoped_lock lock(mutex_);
-    devices_.emplace_back();
-    announce(devices_.size() - 1);
-    return devices_.size() - 1;
+  /// In order of `device_id`.
+  std::vector<device_status> devices() const {
+    const auto lock = acquire();
+    std::vector<device_status> all;
+    for (const auto& device : core_.devices.seats) all.push_back(device->status);
+    return all;
   }
 
-  /// For back ends: sleeps until there is a task for `device`, or the pool has closed.
-  std::optional<task> take(device_id device) {
-    std::unique_lock lock(mutex_);
-    device_state& state = devices_[device];
-    if (!assign(device)) idle_.push_back(device);
-    feed_idle_devices();
-    state.assigned.wait(lock, [&] { return state.next || closed_; });
-    return std::exchange(state.next, std::nullopt);
-  }
+  /// Off at first. Each task that starts while it is on adds to `take_timeline`.
+  void record_timeline(bool on = true) { recording_ = on; }
 
-  /// For back ends: reports the end of a task from `take`, and what it threw, if anything.
-  void complete(std::exception_ptr failure) {
-    const std::scoped_lock lock(mutex_);
-    if (!failure_) failure_ = std::move(failure);
-    if (--unfinished_ == 0) all_finished_.notify_all();
-  }
-
-  /// For back ends: lets the tasks finish, then makes `take` return nothing.
-  void close() noexcept {
-    std::unique_lock lock(mutex_);
-    all_finished_.wait(lock, [&] { return unfinished_ == 0; });
-    closed_ = true;
-    for (device_state& device : devices_) device.assigned.notify_one();
+  /// What has been recorded since the last call, with a lane for each host thread and each queue.
+  timeline take_timeline(std::uint32_t process = 0) {
+    const auto lock = acquire();
+    timeline record{.lanes = {}, .events = std::exchange(core_.events, {})};
+    for (timeline::event& event : record.events) event.process = process;
+    for (const auto& device : core_.devices.seats) {
+      for (std::uint32_t lane = 0; lane < device->lanes; ++lane) {
+        std::string name = fmt::format("{}: {}", device->id, device->status.name);
+        if (!device->is_host()) name += fmt::format(", queue {}", lane);
+        record.lanes.push_back({process, device->first_lane + lane, std::move(name)});
+      }
+    }
+    return record;
   }
 
  protected:
   basic_pool() = default;
   ~basic_pool() = default;
 
- private:
-  virtual void announce(device_id device) = 0;
-  virtual void push(ready_task task) = 0;
-  virtual std::optional<task_id> next(device_id device) = 0;
-
-  struct device_state {
-    std::condition_variable assigned;
-    std::optional<task> next;
-  };
-
-  bool assign(device_id device) {
-    const std::optional<task_id> id = waiting_ > 0 ? next(device) : std::nullopt;
-    if (!id) return false;
-    devices_[device].next = std::exchange(tasks_[*id], {});
-    free_ids_.push_back(*id);
-    --waiting_;
-    return true;
+  /// Lets the tasks finish, then tells the devices to stop.
+  void close() noexcept {
+    auto lock = acquire();
+    all_finished_.wait(lock, [&] { return core_.unfinished == 0; });
+    core_.collect_failure();
+    closed_ = true;
+    for (const auto& device : core_.devices.seats) device->bell->ring();
   }
 
-  /// The device that fell idle last is asked first: its caches are the warmest.
-  void feed_idle_devices() {
-    for (std::size_t place = idle_.size(); place-- > 0 && waiting_ > 0;) {
-      if (!assign(idle_[place])) continue;
-      devices_[idle_[place]].assigned.notify_one();
-      idle_.erase(idle_.begin() + static_cast<std::ptrdiff_t>(place));
+ private:
+  friend class device_link;
+
+  /// The lock is held for microseconds, which is less than it takes to sleep and be woken.
+  std::unique_lock<std::mutex> acquire() const {
+    for (int tries = 0; tries < 500; ++tries)
+      if (mutex_.try_lock()) return {mutex_, std::adopt_lock};
+    return std::unique_lock(mutex_);
+  }
+
+  /// In portions, so that the devices can start on a long list, yet the scheduler has a choice.
+  void admit(std::span<const task> tasks, const task_pool::range* range = nullptr) {
+    std::shared_ptr<pool_detail::pinned_range> shared;
+    if (range) shared = std::make_shared<pool_detail::pinned_range>(range->kinds);
+    const per_device_array<char> baton(1);
+    std::vector<task> copies;
+    for (; !tasks.empty(); tasks = tasks.subspan(copies.size())) {
+      const std::span<const task> portion = tasks.first(std::min<std::size_t>(tasks.size(), 128));
+      copies.assign(portion.begin(), portion.end());
+      if (range && range->serial)
+        for (task& copy : copies) copy.data.push_back(inout(baton));
+      const auto lock = acquire();
+      const detail::on_exit start([&] {
+        core_.route();
+        core_.devices.offer();
+      });
+      for (task& copy : copies) core_.admit(std::move(copy), shared);
     }
   }
 
   mutable std::mutex mutex_;
   std::condition_variable all_finished_;
-  std::deque<device_state> devices_;
-  std::vector<device_id> idle_;
-  std::vector<task> tasks_;
-  std::vector<task_id> free_ids_;
-  std::size_t waiting_ = 0;  // Tasks that the scheduler holds.
-  std::size_t unfinished_ = 0;
-  std::exception_ptr failure_;
+  pool_detail::pool_core core_{this, *this};
+  std::atomic<bool> recording_ = false;
   bool closed_ = false;
 };
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <deque>
 #include <optional>
+#include <queue>
 
+#include <wharf/device/detail/queues_by_kind.hpp>
 #include <wharf/device/scheduler.hpp>
 
 namespace wharf {
@@ -11,17 +12,18 @@ namespace wharf {
 class greedy {
  public:
   static void add_device(device_id) {}
-  void push(ready_task task) { ready_.push_back(task.id); }
-
-  std::optional<task_id> next(device_id) {
-    if (ready_.empty()) return std::nullopt;
-    const task_id oldest = ready_.front();
-    ready_.pop_front();
-    return oldest;
+  void push(const ready_task& task) { ready_.push(task); }
+  std::optional<task_id> next(device_id device, const device_view& devices) {
+    return ready_.pop(devices.kind(device));
   }
 
  private:
-  std::deque<task_id> ready_;
+  struct younger {
+    bool operator()(const pool_detail::queued_task& a, const pool_detail::queued_task& b) const {
+      return a.arrival > b.arrival;
+    }
+  };
+  pool_detail::queues_by_kind<std::queue<pool_detail::queued_task>, younger> ready_;
 };
 
 static_assert(Scheduler<greedy>);

@@ -1,0 +1,319 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <wharf/core/error.hpp>
+#include <wharf/device/detail/estimator.hpp>
+#include <wharf/device/detail/seat.hpp>
+#include <wharf/device/detail/task_graph.hpp>
+
+namespace wharf::pool_detail {
+
+/// A `Scheduler` without its type.
+class any_scheduler {
+ public:
+  virtual void announce(device_id device) = 0;
+  virtual void push(const ready_task& task) = 0;
+  virtual std::optional<task_id> next(device_id device, const device_view& devices) = 0;
+
+  bool sees_devices = false;
+  bool rehearses = false;
+
+ protected:
+  ~any_scheduler() = default;
+};
+
+/// Deals ready jobs to devices in batches: first those pinned to a device, then the scheduler's
+/// choices, then those that can follow its running jobs. Not thread-safe.
+class dealer {
+ public:
+  dealer(task_graph& graph, any_scheduler& scheduler)
+      : estimates(seats, graph), graph_(graph), scheduler_(scheduler) {}
+
+  seat_list seats;
+  estimator estimates;
+
+  std::size_t count(device_kind kinds) const {
+    return kinds == device_kind::any ? seats.size() : devices_[static_cast<std::size_t>(kinds)];
+  }
+
+  seat& add(std::unique_ptr<seat> added) {
+    added->id = seats.size();
+    added->model = added->is_host() ? 0 : 1 + count(device_kind::opencl);
+    added->first_lane = seats.empty() ? 0 : seats.back()->first_lane + seats.back()->lanes;
+    ++devices_[static_cast<std::size_t>(added->status.kind)];
+    scheduler_.announce(added->id);
+    return *seats.emplace_back(std::move(added));
+  }
+
+  void route(job& ready) {
+    const device_id device = destination(ready);
+    if (device != no_device) return pin(ready, *seats[device]);
+    if (ready.range && std::exchange(ready.range->offered, true)) {
+      ready.stage = job_stage::pinned;
+      return ready.range->waiting.push_back(&ready);
+    }
+    ready.stage = job_stage::scheduled;
+    ++scheduled(ready.kinds);
+    scheduler_.push(
+        {ready.id, ready.work.cost, ready.kinds, reinterpret_cast<std::uintptr_t>(ready.speeds)});
+  }
+
+  void pin(job& ready, seat& device) {
+    ready.stage = job_stage::pinned;
+    predict(ready, device);
+    device.pinned.push_back(&ready);
+    more_to_offer_ = true;
+  }
+
+  /// Fills the hand of a device whose thread is here to collect it, or notes that it is waiting.
+  bool deal(seat& device) {
+    estimates.tick();
+    if (!device.dealt) device.hand.clear();
+    fill(device);
+    if (!device.dealt && device.is_host() && take_back()) fill(device);
+    if (std::exchange(device.dealt, false)) return true;
+    wait_for_work(device);
+    return false;
+  }
+
+  void wait_for_work(seat& device) {
+    if (!std::exchange(device.asking, true)) asking_.push_back(&device);
+  }
+
+  bool may_reconsider(const seat& device) {
+    return scheduler_.sees_devices && holds_work_for(device.status.kind);
+  }
+
+  /// Deals to waiting devices, and wakes them. Idle ones go first, and of those the one that fell
+  /// idle last: its caches are the warmest.
+  void offer() {
+    list_followers();
+    if (asking_.empty()) return;
+    estimates.tick();
+    const bool direct = std::exchange(more_to_offer_, false);
+    for (const bool idle : {true, false}) {
+      for (std::size_t place = asking_.size(); place-- > 0;) {
+        seat& device = *asking_[place];
+        if (!direct && !holds_work_for(device_kind::any)) return;
+        if ((device.in_flight == 0) != idle) continue;
+        device.hand.clear();
+        fill(device);
+        if (device.dealt) device.bell->ring();
+      }
+    }
+  }
+
+  /// Takes a job off its device's account.
+  static void release(job& started, seat& device) {
+    --device.in_flight;
+    if (started.predicted == 0) --device.untimed_in_flight;
+    const bool empty = device.in_flight == 0 && device.pinned.empty();
+    device.backlog = empty ? 0 : device.backlog - started.predicted;
+  }
+
+  /// A scheduler's breach of its promise that no task could be blamed for.
+  std::exception_ptr fault;
+
+ private:
+  /// Batches are long enough to hide a trip to the pool, or to the driver and back.
+  static constexpr double host_batch_seconds = 100e-6;
+  static constexpr double opencl_batch_seconds = 1e-3;
+  /// A longer job does not notice a trip through the scheduler.
+  static constexpr double short_job_seconds = 300e-6;
+
+  std::size_t& scheduled(device_kind kinds) { return scheduled_[static_cast<std::size_t>(kinds)]; }
+
+  std::size_t available(device_kind kind) {
+    if (kind != device_kind::any) return scheduled(kind) + scheduled(device_kind::any);
+    return available(device_kind::host) + scheduled(device_kind::opencl);
+  }
+
+  /// A scheduler that cannot see kinds may be keeping any task for any device.
+  bool holds_work_for(device_kind kind) {
+    return available(scheduler_.sees_devices ? kind : device_kind::any) > 0;
+  }
+
+  static device_id destination(const job& subject) {
+    return subject.range ? subject.range->device : subject.work.device.value_or(no_device);
+  }
+
+  static void predict(job& subject, seat& device) {
+    const double seconds = subject.speeds->seconds(device.model, subject.weight()).value_or(0);
+    subject.predicted = subject.timed && seconds < 1e100 ? seconds : 0;
+    device.backlog += subject.predicted;
+  }
+
+  void fill(seat& device) {
+    if (!device.dealt) {
+      device.hand_seconds = 0;
+      device.hand_is_closed = false;
+    }
+    while (!device.hand_is_closed) {
+      job* next = next_pinned(device);
+      if (!next) next = next_scheduled(device);
+      if (!next && !device.is_host()) next = next_follower(device);
+      if (!next) break;
+      start(*next, device);
+    }
+    if (device.hand.empty()) return;
+    device.dealt = true;
+    device.claimed.store(1, std::memory_order_relaxed);
+    if (std::exchange(device.asking, false)) std::erase(asking_, &device);
+  }
+
+  /// A host's batch holds only jobs that `take_back` could give to the scheduler again.
+  static job* next_pinned(seat& device) {
+    if (device.pinned.empty() || (device.is_host() && !device.hand.empty())) return nullptr;
+    job* next = device.pinned.front();
+    device.pinned.pop_front();
+    device.backlog -= next->predicted;
+    predict(*next, device);  // More may be known by now.
+    return next;
+  }
+
+  /// Whether there is so much work that a device with some in hand leaves no other short.
+  bool may_stock_up(const seat& device) {
+    const bool shared = scheduled(device_kind::any) > 0;
+    const std::size_t rivals = count(shared ? device_kind::any : device.status.kind) - 1;
+    if (rivals == 0) return true;
+    if (device.untimed_in_flight > 0) return false;
+    const bool little = device.backlog < 3 * opencl_batch_seconds;
+    return available(device.status.kind) > rivals * device.in_flight * (little ? 1 : 16);
+  }
+
+  job* next_scheduled(seat& device) {
+    if (!holds_work_for(device.status.kind) || (device.in_flight > 0 && !may_stock_up(device)))
+      return nullptr;
+    const std::optional<task_id> id = scheduler_.next(device.id, estimates);
+    if (!id) return nullptr;
+    job* chosen = graph_.find(*id);
+    if (!chosen || chosen->stage != job_stage::scheduled) {
+      fault =
+          std::make_exception_ptr(error("the scheduler handed out a task that it did not hold"));
+      return nullptr;
+    }
+    --scheduled(chosen->kinds);
+    predict(*chosen, device);
+    if ((chosen->kinds & device.status.kind) == device_kind::none)
+      chosen->failure = std::make_exception_ptr(
+          error("the scheduler gave a task to a device that it has no body for: check runs_on()"));
+    else if (needs_rehearsal(*chosen, device))
+      chosen->role = job_role::borrowed;
+    return chosen;
+  }
+
+  bool needs_rehearsal(const job& chosen, const seat& device) const {
+    return scheduler_.rehearses && chosen.predicted == 0 && !device.is_host() && !chosen.range &&
+           chosen.kinds == device_kind::any && count(device_kind::host) > 0;
+  }
+
+  job* next_follower(seat& device) {
+    while (!device.followers.empty()) {
+      job* next = job_of(device.followers.front());
+      const bool able = next != nullptr && can_follow(*next, device);
+      // Many chains would stay here for ever while another device had nothing.
+      if (able && device.followers.size() > 4 && destination(*next) == no_device && rival_is_idle())
+        break;
+      device.followers.pop_front();
+      if (!able) continue;
+      next->follows = true;
+      predict(*next, device);
+      return next;
+    }
+    return nullptr;
+  }
+
+  bool rival_is_idle() const {
+    return std::ranges::any_of(
+        asking_, [](const seat* other) { return !other->is_host() && other->in_flight == 0; });
+  }
+
+  static bool can_follow(const job& next, const seat& device) {
+    if (next.stage != job_stage::blocked || next.role != job_role::ordinary || !next.work.kernel ||
+        next.blockers != next.leading_blockers || next.device != device.id)
+      return false;
+    if ((next.range || next.work.device) && destination(next) != device.id) return false;
+    for (const array_use& use : next.work.data)
+      if (use.in_place) return false;
+    return next.speeds->seconds(device.model, next.weight()).value_or(1) < short_job_seconds;
+  }
+
+  static bool can_lead(const job& started, const seat& device) {
+    if (device.is_host() || device.most_at_once == 1 || started.role != job_role::ordinary ||
+        started.predicted == 0 || started.predicted >= short_job_seconds)
+      return false;
+    return std::ranges::none_of(
+        started.work.data, [](const array_use& use) { return use.in_place || use.reaches_host(); });
+  }
+
+  void start(job& next, seat& device) {
+    const bool was_pinned = next.stage == job_stage::pinned;
+    next.stage = job_stage::started;
+    next.device = device.id;
+    if (device.in_flight++ == 0) device.busy_since = timeline::now();
+    if (next.predicted == 0) ++device.untimed_in_flight;
+    device.hand.push_back(&next);
+    device.hand_seconds += next.predicted;
+
+    bool last = next.predicted == 0 || device.hand.size() >= device.most_at_once;
+    if (device.is_host()) {
+      last = last || was_pinned || !next.stands_alone() || !scheduler_.sees_devices ||
+             device.hand_seconds >= host_batch_seconds;
+    }
+    if (next.range && next.range->device == no_device) {
+      next.range->device = device.id;
+      for (job* member : std::exchange(next.range->waiting, {})) pin(*member, device);
+      last = true;
+    }
+    device.hand_is_closed = last || device.hand_seconds >= opencl_batch_seconds;
+    if (!can_lead(next, device)) return;
+    graph_.lead(next);
+    list_followers();
+  }
+
+  void list_followers() {
+    for (job* follower : graph_.able_to_follow) {
+      if (follower->device == no_device) continue;
+      seats[follower->device]->followers.push_back(follower->ref());
+      more_to_offer_ = true;
+    }
+    graph_.able_to_follow.clear();
+  }
+
+  /// Returns to the scheduler the jobs that a host thread holds and has not begun, in case one
+  /// ahead of them is longer than it looked.
+  bool take_back() {
+    if (holds_work_for(device_kind::host)) return false;
+    for (const auto& holder : seats) {
+      if (!holder->is_host() || holder->in_flight < 2) continue;
+      const std::size_t size = holder->hand.size();
+      const std::size_t first = holder->claimed.exchange(size);
+      for (std::size_t place = first; place < size; ++place) {
+        release(*holder->hand[place], *holder);
+        route(*holder->hand[place]);
+      }
+      if (first >= size) continue;
+      if (holder->dealt) holder->hand.resize(first);
+      return true;
+    }
+    return false;
+  }
+
+  task_graph& graph_;
+  any_scheduler& scheduler_;
+  std::vector<seat*> asking_;
+  std::array<std::size_t, 4> devices_{};    // By kind.
+  std::array<std::size_t, 4> scheduled_{};  // Jobs that the scheduler holds, by their kinds.
+  bool more_to_offer_ = false;              // Than the scheduler's jobs.
+};
+
+}  // namespace wharf::pool_detail
