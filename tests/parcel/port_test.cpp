@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(the_suite_passes_on_users_endpoints) {
                   wharf::parcelport<funnelled_endpoint>({.progress_thread = true},
                                                         wharf::inproc_job(1), 0);
                 }),
-                "MPI_THREAD_SERIALIZED");
+                "MPI_THREAD_MULTIPLE");
 }
 
 BOOST_AUTO_TEST_CASE(collectives_hold_for_every_size_of_tree) {

@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstdint>
 #include <ctime>
+#include <thread>
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -35,6 +36,7 @@ class doorbell {
   std::uint32_t rings() const { return word_.load() & ~asleep; }
 
   void wait_since(std::uint32_t rings, std::chrono::microseconds limit) {
+    if (limit.count() <= 0) return std::this_thread::yield();
     if ((word_.fetch_or(asleep) & ~asleep) != rings) return;
     const timespec span{limit.count() / 1'000'000, limit.count() % 1'000'000 * 1000};
     syscall(SYS_futex, &word_, FUTEX_WAIT, rings | asleep, &span);

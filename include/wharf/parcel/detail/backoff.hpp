@@ -27,6 +27,7 @@ class backoff {
     return true;
   }
 
+  span idle() const { return idle_; }
   /// How long to sleep if nothing will ring: little beside the time already spent idle.
   span nap() const { return std::clamp(idle_ / 16, span(50), span(1000)); }
 

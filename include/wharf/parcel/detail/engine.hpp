@@ -45,7 +45,7 @@ class engine final : public progress_source {
     if (options.parcel_limit < longest_message)
       fail("the parcel limit must be at least {} bytes", longest_message);
     if (options.progress_thread && endpoint.needs_own_thread)
-      fail("a progress thread needs MPI to be started with MPI_THREAD_SERIALIZED or more");
+      fail("a progress thread needs MPI to be started with MPI_THREAD_MULTIPLE");
   }
 
   /// Sends a parcel that fits in a message. `reply` is given for a call.
@@ -108,7 +108,7 @@ class engine final : public progress_source {
  private:
   friend class collectives;
 
-  bool may_use_endpoint() const { return !link_.needs_own_thread || maker_ == this_thread(); }
+  bool may_use_endpoint() const { return !link_.needs_own_thread || home_ == this_thread(); }
 
   void start_message(guard& lock, rank_id target, parcel next, future_core* reply);
   void send_bulk(rank_id target, parcel next, packet& body, future_core* reply);
@@ -147,7 +147,6 @@ class engine final : public progress_source {
   std::function<void(rank_id, const parcel&)> on_collective_parcel_;
   std::optional<rank_id> first_departed_;
 
-  const void* maker_ = this_thread();
   const void* driver_ = nullptr;
   const void* home_ = this_thread();  // The last thread in `progress` or a collective.
   std::uint64_t serves_ = 0;          // Steps that could run handlers.

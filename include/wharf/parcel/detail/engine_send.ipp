@@ -79,7 +79,8 @@ inline lane* engine::admit(guard& lock, rank_id target, parcel& next, future_cor
                                                 future_core* reply) {
   const std::size_t size = body.size();
   check_size(size);
-  const bool may_wait = next.kind <= parcel_kind::call && may_use_endpoint() && !in_handler();
+  const bool may_wait = next.kind <= parcel_kind::call &&
+                        locked([&] { return may_use_endpoint() && driver_ != this_thread(); });
   if (!may_wait) body.copy_borrowed();
   const bool borrows = body.borrows();
   bulk_body whole = body.release();

@@ -4,6 +4,9 @@ namespace wharf::detail {
 
 inline backoff::span engine::sleeping_time(const backoff& pace, backoff::span if_rung) {
   const guard lock(mutex_);
+  // A remote read shows no progress until its end, but may need both ranks to poll. Allow 1 GB/s.
+  if (std::cmp_less(pace.idle().count(), (out_.bytes_offered() + in_.bytes_being_read()) / 1000))
+    return {};
   return link_.bell && out_.idle() && !in_.waiting() ? if_rung : pace.nap();
 }
 

@@ -82,9 +82,21 @@ class inbox {
     });
   }
 
+  std::size_t bytes_being_read() const {
+    std::size_t total = 0;
+    for (const source* const state : waiting_) total += state->reading ? state->head.size : 0;
+    return total;
+  }
+
   bool waiting() const { return !waiting_.empty(); }
 
  private:
+  struct assembled {
+    bulk_head head;
+    buffer body;
+    port_clock::time_point due{};
+  };
+
   struct source {
     lane& from;
     buffer landing;
@@ -97,9 +109,12 @@ class inbox {
     std::size_t missing = 0;  ///< Bytes that slices have yet to bring.
     bool refused = false;
     bool reading = false;
+    std::optional<assembled> whole{};  ///< Has been read, and is next to run.
+    std::size_t offers_in_a_row = 0;
 
     bool has_held_offer() const {
-      return reading || std::ranges::any_of(held, [](const_bytes data) { return is_offer(data); });
+      return reading || whole ||
+             std::ranges::any_of(held, [](const_bytes data) { return is_offer(data); });
     }
   };
 
@@ -126,9 +141,12 @@ class inbox {
   arrival next_held() {
     for (auto place = waiting_.begin(); place != waiting_.end();) {
       source& state = **place;
-      if (state.reading && link_.reads_left(state.from.peer) == 0) {
-        state.reading = false;
-        return finish(state, true);
+      if (state.reading && !state.whole && link_.reads_left(state.from.peer) == 0) end_reads(state);
+      if (state.whole) {
+        if (const arrival next = after_reads(state); next.what != arrival::kind::nothing)
+          return next;
+        ++place;
+        continue;
       }
       if (state.reading && state.ended) {
         // What came after the lost parcel must not run without it. The landing buffer stays, as
@@ -148,6 +166,28 @@ class inbox {
     return {};
   }
 
+  void end_reads(source& state) {
+    state.reading = false;
+    answer_offer(state);
+    lanes_.flush(state.from);  // The sender need not wait for the handler.
+    const bool more_likely = state.offers_in_a_row > 1 &&
+                             state.head.kind == static_cast<std::uint64_t>(parcel_kind::post);
+    state.whole = {state.head, std::exchange(state.landing, buffer(memory_)),
+                   port_clock::now() + std::chrono::microseconds(more_likely ? 40 : 0)};
+  }
+
+  /// In a run of offers, the next is given a moment to come, so that it is read while this one
+  /// runs.
+  arrival after_reads(source& state) {
+    const bool overlaps = state.whole->head.size <= 4 * mib;  // Two longer ones overflow a cache.
+    if (overlaps && !state.reading && !state.held.empty() && is_offer(state.held.front()))
+      return open_held(state);
+    if (overlaps && !state.reading && state.held.empty() && port_clock::now() < state.whole->due)
+      return {};
+    finished_ = std::move(*std::exchange(state.whole, std::nullopt));
+    return finished(state);
+  }
+
   arrival open_held(source& state) {
     current_ = std::move(state.held.front());
     state.held.pop_front();
@@ -160,6 +200,7 @@ class inbox {
     const auto kind = static_cast<message_kind>(from_bytes<message_header>(data).kind);
     const const_bytes body = data.subspan(sizeof(message_header));
     lanes_.consume(state.from, charge(body.size()));
+    state.offers_in_a_row = kind == message_kind::offer ? state.offers_in_a_row + 1 : 0;
     if (kind == message_kind::slice) return add_slice(state, body);
     if (std::exchange(state.missing, 0) > 0) reject("is truncated");
     if (kind == message_kind::parcels) return {arrival::kind::parcels, &state.from, body};
@@ -170,19 +211,23 @@ class inbox {
     if (state.head.kind > static_cast<std::uint64_t>(parcel_kind::failure))
       reject("is of an unknown kind");
     state.refused = !make_room(state);
-    if (kind == message_kind::stream)
+    if (kind == message_kind::stream) {
+      const const_bytes first = body.subspan(sizeof(bulk_head));
+      if (first.size() >= state.head.size) reject("is longer than it declares");
       state.missing = state.head.size;
-    else if (state.refused)
+      if (!first.empty()) add_slice(state, first);
+    } else if (state.refused) {
       answer_offer(state);
-    else
+    } else {
       start_reads(state, in);
+    }
     if (!state.refused) return {arrival::kind::noted};
     return {arrival::kind::refused, &state.from, {}, &state.head};
   }
 
   bool make_room(source& state) {
     if (state.head.size > limit_) return false;
-    finished_.reset();  // Its memory is the likeliest to be in a cache.
+    finished_.body.reset();  // Its memory is the likeliest to be in a cache.
     try {
       state.landing.resize(state.head.size);
     } catch (const std::bad_alloc&) {
@@ -196,7 +241,8 @@ class inbox {
     if (!state.refused) copy_bytes(slice, state.landing.data() + (state.head.size - state.missing));
     state.missing -= slice.size();
     if (state.missing > 0 || state.refused) return {arrival::kind::noted};
-    return finish(state, false);
+    finished_ = {state.head, std::exchange(state.landing, buffer(memory_))};
+    return finished(state);
   }
 
   void start_reads(source& state, input_archive in) {
@@ -227,13 +273,11 @@ class inbox {
     if (!state.from.gone) lanes_.add(state.from, {parcel_kind::taken});
   }
 
-  arrival finish(source& state, bool was_offered) {
-    finished_ = std::exchange(state.landing, buffer(memory_));
-    if (was_offered) {
-      answer_offer(state);
-      lanes_.flush(state.from);  // The sender need not wait for the handler.
-    }
-    return {arrival::kind::bulk, &state.from, {finished_.data(), state.head.size}, &state.head};
+  arrival finished(source& state) const {
+    return {arrival::kind::bulk,
+            &state.from,
+            {finished_.body.data(), finished_.head.size},
+            &finished_.head};
   }
 
   link& link_;
@@ -244,7 +288,7 @@ class inbox {
   std::vector<std::unique_ptr<source>> sources_;
   std::list<source*> waiting_;  // Those with something held or being read.
   std::vector<std::byte> current_;
-  buffer finished_{memory_};
+  assembled finished_{{}, buffer(memory_)};
 };
 
 }  // namespace wharf::detail

@@ -57,6 +57,7 @@ class outbox {
     return std::ranges::all_of(known_,
                                [](lane* to) { return to->drained() && to->offers.empty(); });
   }
+  std::size_t bytes_offered() const { return offered_; }
   bool has_room(const lane& to) const {
     return to.gone || (to.queued < limit_ && !to.peer_congested);
   }
@@ -106,10 +107,7 @@ class outbox {
         to_bytes(bulk_head{static_cast<std::uint64_t>(next.kind), next.id, next.ticket, body.size});
     if (!may_offer || !link_.can_read(to.peer) ||
         (body.pieces.size() + 2) * sizeof(offered_piece) > capacity()) {
-      push(to, message_kind::stream, std::move(head));
-      for (const const_bytes piece : body.pieces)
-        push(to, {message_kind::slice, epoch_, piece, piece.size(), {}, body.owner});
-      return;
+      return stream(to, std::move(head), body);
     }
     offer made{{}, body.size};
     try {
@@ -118,6 +116,7 @@ class outbox {
       withdraw(made);
       throw;
     }
+    offered_ += body.size;
     to.offers.push_back(std::move(made));
     resize(to, to.queued + body.size);
     push(to, message_kind::offer, std::move(head));
@@ -128,6 +127,7 @@ class outbox {
     withdraw(to.offers.front());
     for (const remote_region& region : to.offers.front().regions)
       counters_.bytes_sent += region.size;
+    offered_ -= to.offers.front().size;
     resize(to, to.queued - to.offers.front().size);
     to.offers.pop_front();
   }
@@ -214,7 +214,10 @@ class outbox {
 
   /// Forgets all that was to go to a peer, for good.
   void drop(lane& to) {
-    for (const offer& each : to.offers) withdraw(each);
+    for (const offer& each : to.offers) {
+      withdraw(each);
+      offered_ -= each.size;
+    }
     to.offers.clear();
     to.queue.clear();
     to.cursor = to.limit = nullptr;
@@ -225,6 +228,23 @@ class outbox {
 
  private:
   using offered_piece = std::array<std::byte, 1 + sizeof(remote_region)>;
+
+  /// The head takes the leading short pieces, and the odd end of the first long one, if it can.
+  void stream(lane& to, std::vector<std::byte> head, const bulk_body& body) {
+    std::vector<const_bytes> pieces = body.pieces;
+    for (const_bytes& piece : pieces) {
+      const std::size_t odd = piece.size() % capacity();
+      if (head.size() + odd > capacity() || head.size() + odd - sizeof(bulk_head) == body.size)
+        break;
+      head.insert(head.end(), piece.data(), piece.data() + odd);
+      piece = piece.subspan(odd);
+      if (!piece.empty()) break;
+    }
+    push(to, message_kind::stream, std::move(head));
+    for (const const_bytes piece : pieces)
+      if (!piece.empty())
+        push(to, {message_kind::slice, epoch_, piece, piece.size(), {}, body.owner});
+  }
 
   /// Short pieces, such as the arguments around a span, go in the offer itself while it has room.
   void describe(rank_id peer, const bulk_body& body, std::vector<std::byte>& head, offer& made) {
@@ -305,6 +325,7 @@ class outbox {
   std::vector<lane*> known_;
   std::vector<lane*> active_;
   std::vector<std::vector<std::byte>> spare_;
+  std::size_t offered_ = 0;
   std::size_t overfull_ = 0;
   std::uint64_t flushes_ = 1;
   std::uint32_t epoch_ = 0;

@@ -12,7 +12,7 @@ namespace wharf::detail {
 enum class message_kind : std::uint8_t {
   credit,   ///< Only the header, which may overtake messages that wait for credit.
   parcels,  ///< Parcels, each a `parcel_word`, a ticket if it is a call, and a body padded to 8.
-  stream,   ///< A `bulk_head`. Slices follow.
+  stream,   ///< A `bulk_head` and the first bytes. Slices follow.
   slice,
   offer,  ///< A `bulk_head` and the regions to read. A parcel `taken` answers it.
 };

@@ -51,7 +51,7 @@ class mpi_channels {
 }  // namespace detail
 
 /// Point-to-point MPI on private duplicates of the communicator, so construction is collective.
-/// Under MPI_THREAD_FUNNELED, other threads may send, but only the main one makes progress.
+/// Below MPI_THREAD_MULTIPLE, only the thread that calls `progress` and the collectives calls MPI.
 class mpi_endpoint {
  public:
   explicit mpi_endpoint(mpi_bootstrap bootstrap = {})
@@ -76,7 +76,7 @@ class mpi_endpoint {
   static bool needs_own_thread() {
     int level = 0;
     detail::check_mpi(MPI_Query_thread(&level), "query MPI");
-    return level < MPI_THREAD_SERIALIZED;
+    return level < MPI_THREAD_MULTIPLE;
   }
 
   bool try_send(rank_id peer, const_bytes head, const_bytes body) {
