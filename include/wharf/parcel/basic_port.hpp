@@ -12,6 +12,10 @@
 
 namespace wharf {
 
+namespace detail {
+class network_words;
+}
+
 /// The part of a parcelport that does not depend on its endpoint: take one by reference to accept
 /// any port. Any thread may use it, but only one at a time the collectives, `wait` and `rest`.
 ///
@@ -169,6 +173,7 @@ class basic_port {
   }
 
  private:
+  friend detail::network_words;
   using blob = detail::collectives::blob;
 
   template <class Result, class T, class Finish>

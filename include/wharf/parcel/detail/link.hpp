@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <wharf/parcel/atomic_window.hpp>
 #include <wharf/parcel/endpoint.hpp>
 
 namespace wharf::detail {
@@ -24,6 +25,8 @@ class link {
   virtual std::optional<message_view> poll() = 0;
   virtual bool sending() = 0;
   virtual void count(port_counters& counters) = 0;
+  virtual atomic_support atomics() = 0;
+  virtual std::unique_ptr<atomic_window> open_window(std::size_t length) = 0;
 
   virtual bool can_read(rank_id /*peer*/) { return false; }
   virtual remote_region expose(rank_id, const_bytes, const std::shared_ptr<const void>&) {
@@ -70,6 +73,15 @@ class message_link : public link {
 
   bool sending() final { return endpoint.sending(); }
   void count(port_counters& counters) final { detail::count(endpoint, counters); }
+
+  atomic_support atomics() final {
+    if constexpr (AtomicEndpoint<Endpoint>) return endpoint.atomics();
+    return atomic_support::none;
+  }
+  std::unique_ptr<atomic_window> open_window([[maybe_unused]] std::size_t length) final {
+    if constexpr (AtomicEndpoint<Endpoint>) return endpoint.open_window(length);
+    return nullptr;
+  }
 
   Endpoint endpoint;
 

@@ -1,0 +1,1 @@
+set(wharf_atomic_parts core parcel)
