@@ -59,6 +59,7 @@ function(wharf_add_fuzzer name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
+add_subdirectory(atomic)
 add_subdirectory(codec)
 wharf_add_test(test-core SOURCES core/core_test.cpp LINK wharf::core)
 add_subdirectory(device)

@@ -39,7 +39,7 @@ void check_strictly(const char* provider, bool reads) {
       test::check_manual_port(port, reads);
       port.quiesce();
     }
-    const auto& [violations, transfers, remote_reads] = test::strict_fabric::so_far();
+    const auto& [violations, transfers, remote_reads, atomics] = test::strict_fabric::so_far();
     test::expect(violations.empty(), __FILE__, __LINE__, violations);
     EXPECT(transfers > 100 && (remote_reads > 0) == reads);
   }));

@@ -7,6 +7,8 @@
 #include <set>
 #include <span>
 
+#include <rdma/fi_atomic.h>
+
 #include <wharf/parcel/fabric/api.hpp>
 
 // NOLINTBEGIN(*-reserved-identifier, readability-identifier-naming): the linker fixes the names.
@@ -71,10 +73,7 @@ wharf::detail::unique_info relaxed(const fi_info* info) {
   return copy;
 }
 
-/// Checks an operation, and overwrites its context as a provider may.
-template <class Start>
-ssize_t operate(const void* data, std::size_t size, const void* descriptor, std::uint64_t access,
-                void* context, Start start) {
+int check_buffer(const void* data, std::size_t size, const void* descriptor, std::uint64_t access) {
   const auto known = regions.find(descriptor);
   const auto begin = reinterpret_cast<std::uintptr_t>(data);
   if (known == regions.end()) return violation("a buffer is not registered");
@@ -82,13 +81,24 @@ ssize_t operate(const void* data, std::size_t size, const void* descriptor, std:
   if (begin < known->second.begin || begin + size > known->second.end)
     return violation("a buffer lies outside its region");
   if ((known->second.access & access) == 0) return violation("a region lacks the access");
+  return 0;
+}
+
+/// Checks an operation, and overwrites its context as a provider may.
+template <class Start>
+ssize_t operate(const void* data, std::size_t size, const void* descriptor, std::uint64_t access,
+                void* context, Start start) {
+  if (check_buffer(data, size, descriptor, access) != 0) return -FI_EINVAL;
   if (!context) return violation("an operation has no context");
   if (contexts.contains(context)) return violation("a context is used twice at once");
   const ssize_t result = start();
   if (result != 0) return result;
   contexts.insert(context);
   std::memset(context, scribble, sizeof(fi_context2));
-  ++(access == FI_READ ? found.reads : found.transfers);
+  if (access == FI_WRITE)
+    ++found.atomics;
+  else
+    ++(access == FI_READ ? found.reads : found.transfers);
   return 0;
 }
 
@@ -125,8 +135,36 @@ bool translate(std::uint64_t& address, std::uint64_t& key) {
   return true;
 }
 
+void guard_atomics(fid_ep* endpoint) {
+  fi_ops_atomic& atomics = patch(endpoint, endpoint->atomic);
+  atomics.readwrite = [](fid_ep* self, const void* data, std::size_t count, void* descriptor,
+                         void* result, void* result_descriptor, fi_addr_t to, std::uint64_t address,
+                         std::uint64_t key, fi_datatype type, fi_op op, void* context) -> ssize_t {
+    if (!translate(address, key) || check_buffer(result, 8, result_descriptor, FI_READ) != 0)
+      return -FI_EINVAL;
+    return operate(data, 8, descriptor, FI_WRITE, context, [&] {
+      return real<fi_ops_atomic>(self).readwrite(self, data, count, nullptr, result, nullptr, to,
+                                                 address, key, type, op, context);
+    });
+  };
+  atomics.compwrite = [](fid_ep* self, const void* data, std::size_t count, void* descriptor,
+                         const void* expected, void* expected_descriptor, void* result,
+                         void* result_descriptor, fi_addr_t to, std::uint64_t address,
+                         std::uint64_t key, fi_datatype type, fi_op op, void* context) -> ssize_t {
+    if (!translate(address, key) || check_buffer(result, 8, result_descriptor, FI_READ) != 0 ||
+        check_buffer(expected, 8, expected_descriptor, FI_WRITE) != 0)
+      return -FI_EINVAL;
+    return operate(data, 8, descriptor, FI_WRITE, context, [&] {
+      return real<fi_ops_atomic>(self).compwrite(self, data, count, nullptr, expected, nullptr,
+                                                 result, nullptr, to, address, key, type, op,
+                                                 context);
+    });
+  };
+}
+
 void guard(fid_ep* endpoint) {
   guard_messages(endpoint);
+  if (endpoint->atomic) guard_atomics(endpoint);
   patch(endpoint, endpoint->fid.ops).close = [](fid* self) {
     for (const auto& [_, each] : regions)
       if (each.endpoint == self) violation("an endpoint closed before its regions");

@@ -13,6 +13,7 @@ struct findings {
   std::string violations;
   std::uint64_t transfers = 0;  ///< The sends and receives that were checked.
   std::uint64_t reads = 0;
+  std::uint64_t atomics = 0;
 };
 
 /// Applies to the fabrics that this process opens from now on.

@@ -65,6 +65,7 @@ global_address allocate(heap_core& heap, std::uint16_t id, std::uint16_t finaliz
     offset = allocate_when_full(heap, id);
   std::byte* const place = heap.map.own(offset);
   block_header& header = block_header::of(place);
+  set_poisoned(place, block_store::room(id), false);
   try {
     construct(place);
   } catch (...) {

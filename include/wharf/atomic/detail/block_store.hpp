@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <wharf/atomic/detail/heap_map.hpp>
+#include <wharf/atomic/detail/sanitizers.hpp>
 #include <wharf/atomic/heap_options.hpp>
 #include <wharf/core/bytes.hpp>
 
@@ -23,6 +24,11 @@ class block_store {
   /// Blocks start at `first_generation`, so that another heap's pointers are likely to look stale.
   block_store(const heap_map& map, std::uint32_t first_generation)
       : map_(map), first_generation_(first_generation) {}
+  block_store(const block_store&) = delete;
+  block_store& operator=(const block_store&) = delete;
+  ~block_store() { set_poisoned(map_.own(0), top_, false); }
+
+  static std::size_t room(std::uint16_t id) { return size_class::stride(id) - sizeof(block_header); }
 
   /// How many blocks are worth taking at once.
   std::size_t lot(std::uint16_t id) const {
@@ -111,6 +117,7 @@ class block_store {
   static void end_life(std::byte* object) {
     block_header& header = block_header::of(object);
     finalizers::run(object);
+    set_poisoned(object, room(header.size_class), true);
     header.set(header.generation() + 1, block_state::free);
   }
 

@@ -6,14 +6,7 @@
 #include <cstdint>
 
 #include <wharf/atomic/counted.hpp>
-
-#if defined(__SANITIZE_THREAD__)
-#define WHARF_THREAD_SANITIZER
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define WHARF_THREAD_SANITIZER
-#endif
-#endif
+#include <wharf/atomic/detail/sanitizers.hpp>
 
 namespace wharf::detail {
 

@@ -122,7 +122,11 @@ class heap_setup {
     heap_.memory.reset();
     port_.barrier();
     std::string fault =
-        agree(fault_of([&] { heap_.network.emplace(port_, heap_map::part_size(size)); }));
+        agree(fault_of([&] {
+          std::byte* const memory = heap_.network.emplace(port_, heap_map::part_size(size)).memory();
+          std::fill_n(memory, heap_map::first_offset, std::byte{});
+          std::fill_n(memory + size, sizeof(rank_control), std::byte{});
+        }));
     if (fault.empty()) {
       heap_.network->meet(port_.all_gather(heap_.network->own_card()));
       install(atomic_way::network, heap_.network->memory(), size);

@@ -89,6 +89,9 @@ class mpi_channel {
     known_[static_cast<std::size_t>(peer)] = true;
   }
 
+  /// For collectives.
+  MPI_Comm communicator() const { return bulk_; }
+
   bool sending() {
     sends_.reap([&](std::vector<std::byte>& data) {
       if (spare_.size() < 64) spare_.push_back(std::move(data));

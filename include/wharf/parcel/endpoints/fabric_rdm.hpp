@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wharf/parcel/fabric/atomics.hpp>
 #include <wharf/parcel/fabric/connectionless.hpp>
 
 namespace wharf {
@@ -9,8 +10,13 @@ namespace wharf {
 class fabric_rdm : public detail::connectionless<FI_EP_RDM> {
  public:
   using connectionless::connectionless;
+
+  atomic_support atomics() { return detail::fabric_window::support(controller(), endpoint()); }
+  std::unique_ptr<atomic_window> open_window(std::size_t size) {
+    return std::make_unique<detail::fabric_window>(controller(), queues(), endpoint(), size);
+  }
 };
 
-static_assert(ReadingEndpoint<fabric_rdm>);
+static_assert(ReadingEndpoint<fabric_rdm> && AtomicEndpoint<fabric_rdm>);
 
 }  // namespace wharf

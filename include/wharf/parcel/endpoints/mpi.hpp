@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <wharf/parcel/detail/mpi_channel.hpp>
+#include <wharf/parcel/detail/mpi_window.hpp>
 
 namespace wharf {
 
@@ -28,10 +29,8 @@ class mpi_channels {
 
  private:
   mpi_channels() {
-    int key = 0;
-    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr), "watch MPI");
-    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, this), "watch MPI");
-    MPI_Comm_free_keyval(&key);
+    mpi_windows::of_process();  // First, so that peers learn of a port's end before that waits.
+    at_finalize(finish, this);
   }
 
   static int finish(MPI_Comm, int, void* self, void*) try {
@@ -97,6 +96,11 @@ class mpi_endpoint {
   }
   std::size_t reads_left(rank_id peer) const { return channel_->reads_left(peer); }
 
+  static atomic_support atomics() { return atomic_support::software; }
+  std::unique_ptr<atomic_window> open_window(std::size_t size) {
+    return std::make_unique<detail::mpi_window>(channel_->communicator(), size);
+  }
+
  private:
   mpi_bootstrap job_;
   rank_id rank_;
@@ -104,6 +108,6 @@ class mpi_endpoint {
   std::shared_ptr<detail::mpi_channel> channel_;
 };
 
-static_assert(ReadingEndpoint<mpi_endpoint>);
+static_assert(ReadingEndpoint<mpi_endpoint> && AtomicEndpoint<mpi_endpoint>);
 
 }  // namespace wharf

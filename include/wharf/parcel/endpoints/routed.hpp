@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <wharf/parcel/atomic_window.hpp>
 #include <wharf/parcel/endpoints/shm.hpp>
 
 namespace wharf {
@@ -86,6 +87,14 @@ class routed {
   void withdraw(remote_region region) { far_.withdraw(region); }
   void read(rank_id peer, remote_region region, bytes into) { far_.read(peer, region, into); }
   std::size_t reads_left(rank_id peer) { return far_.reads_left(peer); }
+
+  /// `Far`'s serve all ranks, since one word must not be updated in two ways.
+  atomic_support atomics()
+    requires AtomicEndpoint<Far>
+  {
+    return far_.atomics();
+  }
+  std::unique_ptr<atomic_window> open_window(std::size_t size) { return far_.open_window(size); }
 
  private:
   template <class B, class... Args>

@@ -22,7 +22,8 @@ class connectionless : public fabric_transport {
       for (rank_id peer = 0; peer < size(); ++peer) {
         fi_addr_t address = FI_ADDR_UNSPEC;
         const std::byte* const name = names[static_cast<std::size_t>(peer)].data();
-        if (peer != rank() && fi_av_insert(addresses_.get(), name, 1, &address, 0, nullptr) != 1)
+        const bool used = peer != rank() || (report().caps & FI_ATOMIC) != 0;
+        if (used && fi_av_insert(addresses_.get(), name, 1, &address, 0, nullptr) != 1)
           fail("libfabric does not take the address of rank {}", peer);
         queues().set_route(peer, {endpoint_.get(), address});
       }

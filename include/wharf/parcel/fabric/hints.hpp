@@ -23,7 +23,7 @@ struct wish {
 };
 
 /// In the order of their worth.
-inline constexpr std::array<wish, 9> wishes{{
+inline constexpr std::array<wish, 10> wishes{{
     {"FI_RMA", [](fi_info& hints) { hints.caps |= rma_caps; }},
     {"FI_ORDER_SAS",
      [](fi_info& hints) { hints.tx_attr->msg_order = hints.rx_attr->msg_order = FI_ORDER_SAS; }},
@@ -36,6 +36,7 @@ inline constexpr std::array<wish, 9> wishes{{
     {"FI_THREAD_SAFE", [](fi_info& hints) { hints.domain_attr->threading = FI_THREAD_SAFE; }},
     {"FI_COMPLETION",
      [](fi_info& hints) { hints.tx_attr->op_flags = hints.rx_attr->op_flags = FI_COMPLETION; }},
+    {"FI_ATOMIC", [](fi_info& hints) { hints.caps |= FI_ATOMIC | (rma_caps & ~FI_RMA); }},
     {"FI_SOURCE", [](fi_info& hints) { hints.caps |= FI_SOURCE; }},
     {"FI_RMA_EVENT", [](fi_info& hints) { hints.caps |= FI_RMA_EVENT; }},
 }};

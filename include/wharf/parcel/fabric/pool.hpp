@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <wharf/parcel/fabric/controller.hpp>
@@ -13,7 +14,7 @@ namespace wharf::detail {
 
 /// One operation in flight.
 struct fabric_operation {
-  enum class kind : std::uint8_t { send, receive, read };
+  enum class kind : std::uint8_t { send, receive, read, atomic };
 
   fi_context2 context{};  ///< The provider's, until it completes.
   kind what = kind::send;
@@ -22,13 +23,14 @@ struct fabric_operation {
   void* descriptor = nullptr;
   fid_ep* queue = nullptr;  ///< Where a receive is posted.
   std::size_t length = 0;   ///< What it got.
+  std::optional<int> outcome{};  ///< An atomic's error number or 0, once it has ended.
 };
 
 /// Buffers of one size in registered memory. The pool grows by slabs, and never shrinks.
 class fabric_pool {
  public:
-  fabric_pool(const fabric_controller& controller, std::size_t size)
-      : controller_(controller), size_(size), stride_((size + 63) / 64 * 64) {}
+  fabric_pool(const fabric_controller& controller, std::size_t size, std::uint64_t access = FI_SEND | FI_RECV)
+      : controller_(controller), access_(access), size_(size), stride_((size + 63) / 64 * 64) {}
 
   fabric_operation& take(fid_ep* endpoint) {
     if (idle_.empty()) grow(endpoint);
@@ -57,7 +59,7 @@ class fabric_pool {
     slab& made = slabs_.emplace_back();
     made.memory.reset(new std::byte[per_slab * stride_]);
     bytes rest(made.memory.get(), per_slab * stride_);
-    made.region = controller_.enrol(rest, FI_SEND | FI_RECV, endpoint);
+    made.region = controller_.enrol(rest, access_, endpoint);
     for (fabric_operation& each : made.operations) {
       each.data = rest.first(size_);
       each.descriptor = made.region.descriptor();
@@ -67,6 +69,7 @@ class fabric_pool {
   }
 
   const fabric_controller& controller_;
+  std::uint64_t access_;
   std::size_t size_;
   std::size_t stride_;
   std::deque<slab> slabs_;

@@ -46,6 +46,8 @@ class fabric_queues {
   void set_route(rank_id peer, fabric_route route) { state(peer).route = route; }
   const fabric_route& route(rank_id peer) { return state(peer).route; }
 
+  fabric_pool& atomic_pool() { return atomic_pool_; }
+
   /// Keeps `count` receives posted on an endpoint or shared context.
   void receive_on(fid_ep* queue, std::size_t count) {
     for (count = std::min(count, controller_.info().rx_attr->size); count > 0; --count) {
@@ -126,6 +128,7 @@ class fabric_queues {
 
   void unregister() {
     pool_.unregister();
+    atomic_pool_.unregister();
     for (auto* const reads : {&unstarted_, &started_})
       for (reading& each : *reads) each.region = {};
   }
@@ -199,6 +202,7 @@ class fabric_queues {
   }
 
   void complete(fabric_operation& done, std::size_t length, int fault) {
+    if (done.what == fabric_operation::kind::atomic) return void(done.outcome = fault);
     if (done.what == fabric_operation::kind::receive) {
       // A message that was too long comes out empty, to be rejected.
       done.length = std::min(length, done.data.size());
@@ -223,6 +227,7 @@ class fabric_queues {
   const fabric_controller& controller_;
   unique_fid<fid_cq> queue_;
   fabric_pool pool_;
+  fabric_pool atomic_pool_{controller_, 64, FI_READ | FI_WRITE};
   std::vector<peer_state> peers_;
   bool lossy_;
   std::size_t in_flight_ = 0;  // Sends to peers that are not broken.
