@@ -36,6 +36,11 @@ inline void check_everything(wharf::basic_port& port, wharf::atomic_way way, eff
   heap.quiesce();
 }
 
+inline void on_threads(int count, const std::function<void()>& body) {
+  std::vector<std::jthread> threads;
+  while (std::ssize(threads) < count) threads.emplace_back(body);
+}
+
 inline wharf::rank_id next_rank(const wharf::global_heap& heap) {
   return (heap.port().rank() + 1) % heap.port().size();
 }

@@ -28,8 +28,8 @@ inline void operations_take_the_chosen_way(wharf::global_heap& heap) {
       wharf::on_every_rank<counter>(heap)[static_cast<std::size_t>(next_rank(heap))];
   heap.quiesce();
   const wharf::heap_counters before = heap.counters();
-  heap.port().barrier();
   const std::uint64_t parcels = heap.port().counters().parcels_sent;
+  heap.port().barrier();
   theirs.fetch_add(1);
   theirs.fetch_add(1, wharf::async).get();
   wharf::atomic_batch batch(heap);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -31,6 +32,17 @@ struct atomic_request {
   std::uint64_t operand = 0;
   std::uint64_t expected = 0;
 };
+
+namespace detail {
+
+/// What the word becomes, if a compare-exchange succeeds.
+inline std::uint64_t updated(std::uint64_t word, const atomic_request& request) {
+  const std::uint64_t by = request.operand;
+  const std::array results{word, by, by, word + by, word & by, word | by, word ^ by};
+  return results.at(static_cast<std::size_t>(request.op));
+}
+
+}  // namespace detail
 
 struct atomic_completion {
   std::uint64_t tag = 0;

@@ -170,12 +170,6 @@ class mpi_window final : public atomic_window {
     std::uint64_t result = 0;
   };
 
-  static std::uint64_t updated(std::uint64_t word, const atomic_request& request) {
-    const std::uint64_t by = request.operand;
-    const std::array results{word, by, by, word + by, word & by, word | by, word ^ by};
-    return results.at(static_cast<std::size_t>(request.op));
-  }
-
   void issue(flight& next) const {
     const auto& [tag, peer, region, offset, op, operand, expected] = next.request;
     const auto place = static_cast<MPI_Aint>(region.address + offset);
