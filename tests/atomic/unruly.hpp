@@ -89,7 +89,7 @@ class unruly_endpoint {
   std::optional<wharf::message> poll() {
     while (auto arrived = inner_.poll()) held_[arrived->source].push_back(std::move(*arrived));
     for (auto& [source, queue] : held_) {
-      if (queue.empty() || random_() % 24 != 0) continue;
+      if (queue.empty() || random_() % 6 != 0) continue;
       wharf::message next = std::move(queue.front());
       queue.pop_front();
       return next;

@@ -34,8 +34,7 @@ inline constexpr std::size_t retired_size<T[]> = 4 * kib;  // NOLINT(*-avoid-c-a
 
 }  // namespace detail
 
-/// While it is open, no object that is retired on any rank is freed, unless that was retired before
-/// it opened. It can move between threads, and must not outlast its heap.
+/// No object that any rank retires after it opens is freed before it closes. It can move between threads, and must not outlast its heap.
 class heap_guard {
  public:
   /// Like the heap's `retire`, and cheaper.
@@ -43,6 +42,9 @@ class heap_guard {
   void retire(global_ptr<T> object) {
     detail::retire(*heap_, held_, object.address(), detail::retired_size<T>);
   }
+
+  /// Closes and opens again, so what was loaded before may be freed.
+  void renew() { heap_->guards.repin(held_); }
 
  private:
   friend class global_heap;
@@ -88,7 +90,7 @@ class global_heap {
   /// Makes a copy of `items` on this rank, which can be read but not written.
   template <detail::Plain T>
   [[nodiscard]] array_ptr<T> make_array(std::span<const T> items) {
-    return array_ptr<T>(detail::make_bytes(core_, std::as_bytes(items), 1));
+    return array_ptr<T>(detail::make_bytes(core_, std::as_bytes(items)));
   }
 
   /// Gives an existing object a pointer, and keeps `object` until that is retired and freed. Other
@@ -169,6 +171,14 @@ class global_heap {
 
   /// Open one before loading a pointer whose object somebody may retire. It sends no message.
   [[nodiscard]] heap_guard pin() { return heap_guard(core_); }
+
+  /// Both `make` and `pin`, for the price of one.
+  template <class T, class... Args>
+  [[nodiscard]] std::pair<global_ptr<T>, heap_guard> make_and_pin(Args&&... args) {
+    heap_guard guard(core_);
+    const global_ptr<T> made(detail::make_object_in<T>(core_, guard.held_, std::forward<Args>(args)...));
+    return {made, std::move(guard)};
+  }
 
   /// Has an object, which no atomic variable may lead to any more, freed by its owner once the
   /// guards that are open now have closed. Null is ignored.

@@ -20,9 +20,8 @@ class global_queue {
                      }))) {}
 
   void push(T value) const {
-    const global_ptr<node> added = heap_->make<node>(typename link::cell{}, std::move(value));
-    for (detail::contention pace(tail_.way());; pace.lost()) {
-      const heap_guard guard = heap_->pin();
+    auto [added, guard] = heap_->make_and_pin<node>(typename link::cell{}, std::move(value));
+    for (detail::contention pace(tail_.way());; pace.lost(guard)) {
       global_ptr<node> last = tail_.load();
       global_ptr<node> next;
       const bool linked = after(last).compare_exchange_strong(next, added);
@@ -33,14 +32,13 @@ class global_queue {
 
   /// Gives nothing if the queue is empty.
   std::optional<T> pop() const {
-    for (detail::contention pace(head_.way());; pace.lost()) {
-      heap_guard guard = heap_->pin();
+    heap_guard guard = heap_->pin();
+    for (detail::contention pace(head_.way());; pace.lost(guard)) {
       global_ptr<node> spent = head_.load();
       const global_ptr<node> first = after(spent).load();
       if (!first) return std::nullopt;
       if (!head_.compare_exchange_strong(spent, first)) continue;
-      // The tail may still name that node, but only while the push that linked the next one has its
-      // guard open. A guard opened meanwhile could outlast it, so the tail must move first.
+      // The tail must leave a node before that is retired.
       if (global_ptr<node> last = tail_.load(); last == spent)
         tail_.compare_exchange_strong(last, first);
       guard.retire(spent);

@@ -29,8 +29,8 @@ class global_stack {
 
   /// Gives nothing if the stack is empty.
   std::optional<T> pop() const {
-    for (detail::contention pace(top_.way());; pace.lost()) {
-      heap_guard guard = heap_->pin();
+    heap_guard guard = heap_->pin();
+    for (detail::contention pace(top_.way());; pace.lost(guard)) {
       global_ptr<node> seen = top_.load();
       if (!seen) return std::nullopt;
       if (!top_.compare_exchange_strong(seen, heap_->read(seen, &node::next))) continue;

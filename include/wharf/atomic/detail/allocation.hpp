@@ -21,10 +21,8 @@ class heap_full : public error {
 namespace detail {
 
 /// Returns the offset of a free block, or 0.
-inline std::uint64_t try_allocate(heap_core& heap, std::uint16_t id) {
-  const guard_table::lease held = heap.guards.borrow();
-  offsets single;
-  offsets& spare = id < size_class::small ? held.cache().spare[id] : single;
+inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& held, std::uint16_t id) {
+  offsets& spare = held.cache().spare[std::min(id, size_class::small)];
   if (spare.empty()) [[unlikely]] {
     heap.blocks->take(id, spare);
     if (spare.empty()) return 0;
@@ -35,11 +33,13 @@ inline std::uint64_t try_allocate(heap_core& heap, std::uint16_t id) {
   return offset;
 }
 
-[[gnu::cold]] inline std::uint64_t allocate_when_full(heap_core& heap, std::uint16_t id) {
+/// Lets go of `held` meanwhile, as that may be what keeps blocks from being freed.
+[[gnu::cold]] inline std::uint64_t allocate_when_full(heap_core& heap, guard_table::lease& held, std::uint16_t id) {
   const std::size_t stride = size_class::stride(id);
   const bool may_wait = !heap.port.in_handler() && stride < heap.map.capacity();
   const port_clock::time_point deadline = deadline_after(heap.options.patience);
   std::string cause = "retire objects, close old guards or raise heap_options::capacity";
+  held.release();
   for (bool again = true; again;) {
     future<void> round = reclaim(heap);
     again = may_wait && port_clock::now() < deadline;
@@ -49,7 +49,9 @@ inline std::uint64_t try_allocate(heap_core& heap, std::uint16_t id) {
       cause = fmt::format("retired objects cannot be freed: {}", failure.what());
       again = false;
     }
-    if (const std::uint64_t offset = try_allocate(heap, id)) return offset;
+    held = heap.guards.pin();
+    if (const std::uint64_t offset = try_allocate(heap, held, id)) return offset;
+    held.release();
     if (again) heap.port.wait_until([] { return false; }, std::chrono::microseconds(300));
   }
   throw heap_full(fmt::format("the heap of rank {} is full: its {} bytes have no block of {} left; {}",
@@ -58,11 +60,11 @@ inline std::uint64_t try_allocate(heap_core& heap, std::uint16_t id) {
 
 /// Makes an object with `construct(place)`.
 template <class Construct>
-global_address allocate(heap_core& heap, std::uint16_t id, std::uint16_t finalizer,
+global_address allocate(heap_core& heap, guard_table::lease& held, std::uint16_t id, std::uint16_t finalizer,
                         Construct construct) {
-  std::uint64_t offset = try_allocate(heap, id);
+  std::uint64_t offset = try_allocate(heap, held, id);
   if (offset == 0) [[unlikely]]
-    offset = allocate_when_full(heap, id);
+    offset = allocate_when_full(heap, held, id);
   std::byte* const place = heap.map.own(offset);
   block_header& header = block_header::of(place);
   set_poisoned(place, block_store::room(id), false);
@@ -75,22 +77,31 @@ global_address allocate(heap_core& heap, std::uint16_t id, std::uint16_t finaliz
   }
   header.finalizer = finalizer;
   if (finalizer != 0 && !heap.has_finalizers) heap.has_finalizers = true;
-  header.set(header.generation(), block_state::live);
-  return heap.map.address_of(heap.map.rank(), offset);
+  const std::uint32_t generation = header.generation();
+  header.set(generation, block_state::live);
+  return global_address::at(heap.map.rank(), offset, generation, global_address::generation_bits);
 }
 
+/// `held` must not be protecting anything yet.
 template <class T, std::size_t Alignment = alignof(T), class... Args>
-global_address make_object(heap_core& heap, Args&&... args) {
+global_address make_object_in(heap_core& heap, guard_table::lease& held, Args&&... args) {
   static_assert(Alignment <= cache_line, "a heap aligns objects to at most 64 bytes");
   constexpr std::uint16_t id = std::is_same_v<T, registration>
                                    ? size_class::registered
                                    : size_class::of(round_up(sizeof(T), Alignment), Alignment);
-  return allocate(heap, id, finalizers::id_of<T>(),
+  return allocate(heap, held, id, finalizers::id_of<T>(),
                   [&](void* place) { ::new (place) T(std::forward<Args>(args)...); });
 }
 
-inline global_address make_bytes(heap_core& heap, const_bytes data, std::size_t alignment) {
-  return allocate(heap, size_class::of(std::max(data.size(), alignment), alignment), 0,
+template <class T, std::size_t Alignment = alignof(T), class... Args>
+global_address make_object(heap_core& heap, Args&&... args) {
+  guard_table::lease held = heap.guards.borrow();
+  return make_object_in<T, Alignment>(heap, held, std::forward<Args>(args)...);
+}
+
+inline global_address make_bytes(heap_core& heap, const_bytes data) {
+  guard_table::lease held = heap.guards.borrow();
+  return allocate(heap, held, size_class::of(data.size(), 1), 0,
                   [&](std::byte* place) {
                     std::ranges::copy(data, place);
                     block_header::of(place).extra = data.size();

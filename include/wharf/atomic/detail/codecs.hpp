@@ -41,7 +41,7 @@ struct pointer_codec {
   static word_value encode(const heap_core& heap, global_ptr<T> pointer) {
     global_address address = pointer.address();
     if (Strategy::generation_bits > 0 && !address.knows(Strategy::generation_bits)) [[unlikely]]
-      address = restamp(heap, address);
+      address.stamp = whole_stamp(heap, address.offset, address.rank, address.stamp);
     const auto word = std::bit_cast<lanes>(Strategy::encode(address));
     return {word.front(), wide ? word.back() : 0};
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include <wharf/atomic/heap_options.hpp>
+#include <wharf/atomic/global_heap.hpp>
 
 namespace wharf::detail {
 
@@ -19,6 +19,12 @@ class contention {
     while (std::chrono::steady_clock::now() < end) {
     }
     pause_ = std::min<std::chrono::nanoseconds>(2 * pause_, std::chrono::microseconds(32));
+  }
+
+  /// So that a thread that keeps losing does not hold up reclamation.
+  void lost(heap_guard& guard) {
+    lost();
+    guard.renew();
   }
 
  private:

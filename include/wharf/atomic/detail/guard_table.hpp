@@ -14,7 +14,7 @@ namespace wharf::detail {
 
 /// What the holder of a slot may use without further locking.
 struct slot_cache {
-  std::array<offsets, size_class::small> spare;
+  std::array<offsets, size_class::small + 1> spare;  ///< Large blocks only pass through the last.
   std::vector<global_address> retired;
   std::size_t retired_bytes = 0;
 };
@@ -33,6 +33,7 @@ class guard_table {
    public:
     lease(guard_slot& slot, std::unique_ptr<slot_cache>& cache) : slot_(&slot), cache_(&cache) {}
 
+    void release() { slot_.reset(); }
     guard_slot& slot() const { return *slot_; }
     slot_cache& cache() const {
       if (!*cache_) [[unlikely]]
@@ -66,10 +67,13 @@ class guard_table {
   /// Until the lease ends, nothing that is retired from now on is freed.
   lease pin() {
     lease held = take(epoch());
-#ifndef __x86_64__
-    std::atomic_thread_fence(std::memory_order_seq_cst);  // For loads of a weaker order.
-#endif
+    order_later_loads();
     return held;
+  }
+
+  void repin(const lease& held) const {
+    held.slot().since = epoch();
+    order_later_loads();
   }
 
   lease borrow() { return take(guard_slot::unpinned); }
@@ -98,6 +102,13 @@ class guard_table {
 
  private:
   static constexpr std::uint32_t slot_count = std::tuple_size_v<decltype(rank_control::slots)>;
+
+  /// For those that are not sequentially consistent. On x86 the slot's write has done it.
+  static void order_later_loads() {
+#ifndef __x86_64__
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+  }
 
   lease lease_of(std::uint32_t index) { return {own_->slots[index], caches_[index]}; }
 

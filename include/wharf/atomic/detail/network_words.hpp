@@ -36,6 +36,7 @@ class network_words {
   /// All ranks together, straight after a barrier.
   network_words(basic_port& port, std::size_t size)
       : port_(port),
+        in_hardware_(support(port) == atomic_support::hardware),
         window_(port.with_link([&](link& endpoint) { return endpoint.open_window(size); })) {}
   network_words(const network_words&) = delete;
   network_words& operator=(const network_words&) = delete;
@@ -57,7 +58,9 @@ class network_words {
     std::unique_lock lock(mutex_);
     submitted_.push_back(std::move(next));
     const bool was_idle = !std::exchange(pumping_, true);
+    const bool nudges = needs_nudge(peer);
     lock.unlock();
+    if (nudges) (void)port_.call<&answer>(peer, card_of(peer).token), port_.flush();
     if (was_idle) port_.post<&pump>(port_.rank(), listing_.token());
     return result;
   }
@@ -72,6 +75,15 @@ class network_words {
   };
 
   const card& card_of(rank_id peer) const { return peers_[static_cast<std::size_t>(peer)]; }
+
+  /// Software performs an operation only while its target polls, which a port stops doing 2 ms
+  /// after its last parcel. With the lock.
+  bool needs_nudge(rank_id peer) {
+    if (in_hardware_ || peer == port_.rank()) return false;
+    const port_clock::time_point now = port_clock::now();
+    port_clock::time_point& last = nudged_[peer];
+    return now - last > std::chrono::milliseconds(1) && (last = now, true);
+  }
 
   static void pump(std::uint64_t token) {
     if (const visit self(token); self && self->advance())
@@ -154,12 +166,14 @@ class network_words {
   }
 
   basic_port& port_;
+  bool in_hardware_;
   std::unique_ptr<atomic_window> window_;
   std::vector<card> peers_;
   std::atomic<std::uint64_t> completed_ = 0;
 
   std::mutex mutex_;
   std::vector<pending> submitted_;
+  std::map<rank_id, port_clock::time_point> nudged_;
   bool pumping_ = false;
 
   // Only handlers use these.

@@ -118,12 +118,13 @@ inline global_address renew(const heap_core& heap, global_address address) {
 }
 
 /// For a pointer that has been through a strategy with fewer bits of generation than it now needs.
-[[gnu::cold, gnu::noinline]] inline global_address restamp(const heap_core& heap,
-                                                           global_address address) {
-  if (address.offset == 0) return {};
-  const global_address whole = renew(heap, address);
-  if (whole.offset == 0) heap.map.refuse(address, true);
-  return whole;
+/// Its parts come apart, or the caller would keep them in a vector register on the fast path too.
+[[gnu::cold, gnu::noinline]] inline std::uint32_t whole_stamp(const heap_core& heap, std::uint64_t offset,
+                                                           std::uint32_t rank, std::uint32_t stamp) {
+  if (offset == 0) return 0;
+  const global_address whole = renew(heap, {offset, rank, stamp});
+  if (whole.offset == 0) heap.map.refuse({offset, rank, stamp}, true);
+  return whole.stamp;
 }
 
 template <class T, class... Args>

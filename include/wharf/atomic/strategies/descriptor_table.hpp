@@ -28,8 +28,8 @@ struct basic_descriptor_table {
     const word rank = address.rank;
     if ((rank >> rank_bits | (address.offset & ~(reach - granule))) != 0) [[unlikely]]
       refuse(address.rank, address.offset);
-    return (rank << generation_bits | address.generation(generation_bits)) << slot_bits |
-           address.offset / granule;
+    return rank << (64 - rank_bits) | address.offset / granule |
+           word{address.generation(generation_bits)} << slot_bits;
   }
 
   static constexpr global_address decode(word bits) {
