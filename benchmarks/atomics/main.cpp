@@ -101,11 +101,12 @@ rates cas_aba(double seconds) {
   using pair = wharf::counted<int*>;
   wharf::local_aba_object<int> ours;
   std::atomic<pair> theirs;
-  return race(
-      loop(ours, [&](pair seen, int* next) { ours.compare_exchange_strong(seen, next); }),
-      loop(theirs,
-           [&](pair seen, int* next) { theirs.compare_exchange_strong(seen, {next, seen.count + 1}); }),
-      seconds);
+  return race(loop(ours, [&](pair seen, int* next) { ours.compare_exchange_strong(seen, next); }),
+              loop(theirs,
+                   [&](pair seen, int* next) {
+                     theirs.compare_exchange_strong(seen, {next, seen.count + 1});
+                   }),
+              seconds);
 }
 
 /// A word and four objects, all of rank 1.
@@ -169,7 +170,8 @@ rates read_protected(double seconds) {
   };
   return race(
       two_readers(Period, read, [&] { heap.retire(ours.exchange(heap.make<long>(7))); }),
-      two_readers(Period, [&] { return *theirs.load(); }, [&] { theirs = std::make_shared<long>(7); }),
+      two_readers(
+          Period, [&] { return *theirs.load(); }, [&] { theirs = std::make_shared<long>(7); }),
       seconds);
 }
 
@@ -288,7 +290,8 @@ int main(int argc, char** argv) {
        {"read-with-writes", "M/s", 1e-6, extra, threads, read_protected<100>},
        {"add-tcp-futures", "k/s", 64e-3, extra, tcp, add_tcp<futures>},
        {"add-tcp-libfabric", "k/s", 1e-3, extra, tcp, add_tcp<waiting, wharf::fabric_rdm, network>},
-       {"add-tcp-mpi-window", "k/s", 1e-3, extra, tcp, add_tcp<waiting, wharf::mpi_endpoint, network>},
+       {"add-tcp-mpi-window", "k/s", 1e-3, extra, tcp,
+        add_tcp<waiting, wharf::mpi_endpoint, network>},
        {"queue-bursts", "M/s", 2e-6, extra, memory, queue<bursts>},
        {"queue-one-way", "M/s", 2e-6, extra, memory, queue<one_way>},
        {"stack", "M/s", 2e-6, extra, memory, queue<pairs, wharf::global_stack<std::int64_t>>},

@@ -61,7 +61,8 @@ BOOST_AUTO_TEST_CASE(a_big_integer_loses_no_update) {
       sum.fetch_sub(mpz_class(1) << static_cast<unsigned>(factor));
     }
     heap.port().barrier();
-    EXPECT(factorial.load() == mpz_class::factorial(300) && sum.load() == 2 - (mpz_class(2) << 300));
+    EXPECT(factorial.load() == mpz_class::factorial(300) &&
+           sum.load() == 2 - (mpz_class(2) << 300));
     heap.port().barrier();
     if (heap.port().rank() == 2) factorial.destroy(), sum.destroy();
     EXPECT(test::live_objects(heap) == 0);
@@ -91,7 +92,8 @@ BOOST_AUTO_TEST_CASE(a_sum_depends_on_neither_order_nor_rank_count) {
     plain_sums.insert(std::accumulate(values.begin(), values.end(), 0.0));
     on_heaps(size, [&](global_heap& heap) {
       const wharf::exact_sum<> sum(heap);
-      for (int i = heap.port().rank(); i < std::ssize(values); i += size) sum.add(values.begin()[i]);
+      for (int i = heap.port().rank(); i < std::ssize(values); i += size)
+        sum.add(values.begin()[i]);
       heap.port().barrier();
       EXPECT(sum.value() == expected && sum.exact() == truth);
     });

@@ -56,7 +56,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_strategy_restores_what_it_encodes, Strategy, str
   BOOST_TEST(!global_ptr<int>(Strategy::decode({})));
   std::mt19937_64 random(1);
   for (int i = 0; i < 1000; ++i) {
-    const auto rank = static_cast<std::uint32_t>((i == 0 ? ~0UL : random()) >> (64 - rank_bits<Strategy>));
+    const auto rank =
+        static_cast<std::uint32_t>((i == 0 ? ~0UL : random()) >> (64 - rank_bits<Strategy>));
     const global_address given = global_address::at(rank, (random() >> 36) * 16, random(), 27);
     const global_address back = Strategy::decode(Strategy::encode(given));
     BOOST_TEST_REQUIRE((back.rank == rank && back.offset == given.offset && back == given));

@@ -72,8 +72,8 @@ std::vector<test::endpoint_case> killable() {
 BOOST_DATA_TEST_CASE(a_killed_peer_gives_errors, killable(), endpoint) {
   for (const auto way : {atomic_way::shared_memory, atomic_way::network, atomic_way::owner_calls}) {
     if (way == atomic_way::network && !endpoint.name.starts_with("rdm")) continue;
-    const auto ends =
-        test::on_processes(2, [&](const tcp_bootstrap& job) { survive(*endpoint.open(job, {}), way); });
+    const auto ends = test::on_processes(
+        2, [&](const tcp_bootstrap& job) { survive(*endpoint.open(job, {}), way); });
     BOOST_TEST(ends == (std::vector<std::string>{"no error", "signal 9"}),
                boost::test_tools::per_element());
   }

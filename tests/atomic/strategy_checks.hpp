@@ -40,7 +40,8 @@ void counts_order_all_writes(wharf::global_heap& heap, effort work) {
   const std::vector<int_ptr> table = pointer_table(heap);
   const wharf::global_aba_object<int, Strategy> word(heap, 0);
   std::mt19937 random = random_for(heap, work);
-  std::vector<std::array<std::int64_t, 3>> mine;  // The count and value before, and the value after.
+  std::vector<std::array<std::int64_t, 3>>
+      mine;  // The count and value before, and the value after.
   for (int round = 0; round < work.rounds / 2; ++round) {
     const int_ptr desired = table[random() % table.size()];
     auto before = round % 2 == 0 ? word.load() : word.exchange(desired, wharf::async).get();

@@ -64,8 +64,9 @@ BOOST_AUTO_TEST_CASE(the_suite_holds_when_messages_are_delayed_and_reordered) {
 }
 
 BOOST_AUTO_TEST_CASE(the_history_check_catches_a_broken_strategy) {
-  on_every_heap(
-      2, [](global_heap& heap) { EXPECT_ERROR(test::check_broken_strategy(heap), "linearizable"); });
+  on_every_heap(2, [](global_heap& heap) {
+    EXPECT_ERROR(test::check_broken_strategy(heap), "linearizable");
+  });
 }
 
 BOOST_AUTO_TEST_CASE(the_history_check_respects_real_time) {
@@ -213,9 +214,10 @@ BOOST_AUTO_TEST_CASE(hundreds_of_ranks_share_a_heap) {
   for (const atomic_way way : {atomic_way::automatic, atomic_way::owner_calls})
     all_succeed(test::on_ranks(size, [&](basic_port& port) {
       global_heap heap(port, {way == atomic_way::automatic ? 0 : wharf::mib, way});
-      const auto all = wharf::on_every_rank<wharf::global_atomic_object<int>>(
-          heap, heap.make<int>(port.rank()));
-      const global_ptr<int> taken = all[static_cast<std::size_t>(test::next_rank(heap))].exchange({});
+      const auto all =
+          wharf::on_every_rank<wharf::global_atomic_object<int>>(heap, heap.make<int>(port.rank()));
+      const global_ptr<int> taken =
+          all[static_cast<std::size_t>(test::next_rank(heap))].exchange({});
       EXPECT(heap.read(taken) == test::next_rank(heap));
       heap.retire(taken);
       EXPECT(test::live_objects(heap) == size);

@@ -36,7 +36,8 @@ class unruly_window final : public wharf::atomic_window {
   }
 
   void poll(std::vector<wharf::atomic_completion>& ended) override {
-    std::erase_if(performed_, [&](const auto& each) { return now() && (ended.push_back(each), true); });
+    std::erase_if(performed_,
+                  [&](const auto& each) { return now() && (ended.push_back(each), true); });
     std::erase_if(started_, [&](const auto& each) { return now() && (perform(each), true); });
   }
 
@@ -84,7 +85,9 @@ class unruly_endpoint {
   wharf::rank_id rank() const { return inner_.rank(); }
   wharf::rank_id size() const { return inner_.size(); }
   static bool sending() { return false; }
-  void send(wharf::rank_id peer, std::vector<std::byte> data) { inner_.send(peer, std::move(data)); }
+  void send(wharf::rank_id peer, std::vector<std::byte> data) {
+    inner_.send(peer, std::move(data));
+  }
 
   std::optional<wharf::message> poll() {
     while (auto arrived = inner_.poll()) held_[arrived->source].push_back(std::move(*arrived));

@@ -124,7 +124,8 @@ result_getter start_on(const Atomic& word, event::kind what, unsigned manner,
   if (what == load)
     return in_manner(manner, batch, [&](auto&& how) { return word.load(how); }, number);
   if (what == exchange)
-    return in_manner(manner, batch, [&](auto&& how) { return word.exchange(operand, how); }, number);
+    return in_manner(
+        manner, batch, [&](auto&& how) { return word.exchange(operand, how); }, number);
   return in_manner(
       manner, batch, [&](auto&& how) { return word.compare_exchange(expected, operand, how); },
       [=](wharf::exchange_result<Value> result) {

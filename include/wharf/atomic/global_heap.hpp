@@ -34,7 +34,8 @@ inline constexpr std::size_t retired_size<T[]> = 4 * kib;  // NOLINT(*-avoid-c-a
 
 }  // namespace detail
 
-/// No object that any rank retires after it opens is freed before it closes. It can move between threads, and must not outlast its heap.
+/// No object that any rank retires after it opens is freed before it closes. It can move between
+/// threads, and must not outlast its heap.
 class heap_guard {
  public:
   /// Like the heap's `retire`, and cheaper.
@@ -176,7 +177,8 @@ class global_heap {
   template <class T, class... Args>
   [[nodiscard]] std::pair<global_ptr<T>, heap_guard> make_and_pin(Args&&... args) {
     heap_guard guard(core_);
-    const global_ptr<T> made(detail::make_object_in<T>(core_, guard.held_, std::forward<Args>(args)...));
+    const global_ptr<T> made(
+        detail::make_object_in<T>(core_, guard.held_, std::forward<Args>(args)...));
     return {made, std::move(guard)};
   }
 

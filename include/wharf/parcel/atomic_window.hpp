@@ -50,9 +50,9 @@ struct atomic_completion {
   std::string fault{};  ///< Empty on success.
 };
 
-/// Memory on every rank, aligned to 64 and not cleared, whose words the network updates atomically with
-/// respect to itself but not to the CPU. It is used like its endpoint, by one thread at a time, and
-/// must not outlast it. Destruction is local.
+/// Memory on every rank, aligned to 64 and not cleared, whose words the network updates atomically
+/// with respect to itself but not to the CPU. It is used like its endpoint, by one thread at a
+/// time, and must not outlast it. Destruction is local.
 class atomic_window {
  public:
   atomic_window() = default;

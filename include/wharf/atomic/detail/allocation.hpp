@@ -21,7 +21,8 @@ class heap_full : public error {
 namespace detail {
 
 /// Returns the offset of a free block, or 0.
-inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& held, std::uint16_t id) {
+inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& held,
+                                  std::uint16_t id) {
   offsets& spare = held.cache().spare[std::min(id, size_class::small)];
   if (spare.empty()) [[unlikely]] {
     heap.blocks->take(id, spare);
@@ -34,7 +35,8 @@ inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& hel
 }
 
 /// Lets go of `held` meanwhile, as that may be what keeps blocks from being freed.
-[[gnu::cold]] inline std::uint64_t allocate_when_full(heap_core& heap, guard_table::lease& held, std::uint16_t id) {
+[[gnu::cold]] inline std::uint64_t allocate_when_full(heap_core& heap, guard_table::lease& held,
+                                                      std::uint16_t id) {
   const std::size_t stride = size_class::stride(id);
   const bool may_wait = !heap.port.in_handler() && stride < heap.map.capacity();
   const port_clock::time_point deadline = deadline_after(heap.options.patience);
@@ -54,14 +56,15 @@ inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& hel
     held.release();
     if (again) heap.port.wait_until([] { return false; }, std::chrono::microseconds(300));
   }
-  throw heap_full(fmt::format("the heap of rank {} is full: its {} bytes have no block of {} left; {}",
-                              heap.map.rank(), heap.map.capacity(), stride, cause));
+  throw heap_full(
+      fmt::format("the heap of rank {} is full: its {} bytes have no block of {} left; {}",
+                  heap.map.rank(), heap.map.capacity(), stride, cause));
 }
 
 /// Makes an object with `construct(place)`.
 template <class Construct>
-global_address allocate(heap_core& heap, guard_table::lease& held, std::uint16_t id, std::uint16_t finalizer,
-                        Construct construct) {
+global_address allocate(heap_core& heap, guard_table::lease& held, std::uint16_t id,
+                        std::uint16_t finalizer, Construct construct) {
   std::uint64_t offset = try_allocate(heap, held, id);
   if (offset == 0) [[unlikely]]
     offset = allocate_when_full(heap, held, id);
@@ -101,11 +104,10 @@ global_address make_object(heap_core& heap, Args&&... args) {
 
 inline global_address make_bytes(heap_core& heap, const_bytes data) {
   guard_table::lease held = heap.guards.borrow();
-  return allocate(heap, held, size_class::of(data.size(), 1), 0,
-                  [&](std::byte* place) {
-                    std::ranges::copy(data, place);
-                    block_header::of(place).extra = data.size();
-                  });
+  return allocate(heap, held, size_class::of(data.size(), 1), 0, [&](std::byte* place) {
+    std::ranges::copy(data, place);
+    block_header::of(place).extra = data.size();
+  });
 }
 
 }  // namespace detail

@@ -26,9 +26,9 @@ namespace detail {
 
 /// An operation's last argument: a memory order to wait for it, `async`, or a batch.
 template <class How>
-concept Manner = std::same_as<std::remove_cvref_t<How>, std::memory_order> ||
-                 std::same_as<std::remove_cvref_t<How>, async_t> ||
-                 std::same_as<How, atomic_batch&>;
+concept Manner =
+    std::same_as<std::remove_cvref_t<How>, std::memory_order> ||
+    std::same_as<std::remove_cvref_t<How>, async_t> || std::same_as<How, atomic_batch&>;
 
 /// An object that one rank has made for all, or why it could not.
 using offered_object = std::pair<global_address, std::string>;

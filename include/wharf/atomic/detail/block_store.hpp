@@ -28,7 +28,9 @@ class block_store {
   block_store& operator=(const block_store&) = delete;
   ~block_store() { set_poisoned(map_.own(0), top_, false); }
 
-  static std::size_t room(std::uint16_t id) { return size_class::stride(id) - sizeof(block_header); }
+  static std::size_t room(std::uint16_t id) {
+    return size_class::stride(id) - sizeof(block_header);
+  }
 
   /// How many blocks are worth taking at once.
   std::size_t lot(std::uint16_t id) const {

@@ -27,7 +27,8 @@ class directory {
     explicit listing(T& object) {
       for (std::uint64_t index = 0; index < entries.size(); ++index) {
         T* vacant = nullptr;
-        if (entries[index].object || !entries[index].object.compare_exchange_strong(vacant, &object))
+        if (entries[index].object ||
+            !entries[index].object.compare_exchange_strong(vacant, &object))
           continue;
         entry_.reset(&entries[index]);
         entry_->token = token_ = ++serial * entries.size() + index;

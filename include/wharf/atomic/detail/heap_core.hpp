@@ -62,7 +62,8 @@ struct heap_core {
 
   /// Runs what has arrived, if this thread may. Other ranks can depend on it.
   void poll() const {
-    if (!port.in_handler()) port.wait_until([asked = false]() mutable { return std::exchange(asked, true); });
+    if (!port.in_handler())
+      port.wait_until([asked = false]() mutable { return std::exchange(asked, true); });
   }
 
   basic_port& port;

@@ -106,7 +106,8 @@ class heap_setup {
     auto& [handle, fault] = made;
     if (port_.rank() == 0)
       fault = fault_of([&] {
-        heap_.memory = common_memory::make(part * offers_.size(), same(&offer::process), made.first);
+        heap_.memory =
+            common_memory::make(part * offers_.size(), same(&offer::process), made.first);
       });
     port_.broadcast(made);
     if (!fault.empty()) return fault;
@@ -121,12 +122,11 @@ class heap_setup {
     const std::size_t size = capacity(32 * mib);
     heap_.memory.reset();
     port_.barrier();
-    std::string fault =
-        agree(fault_of([&] {
-          std::byte* const memory = heap_.network.emplace(port_, heap_map::part_size(size)).memory();
-          std::fill_n(memory, heap_map::first_offset, std::byte{});
-          std::fill_n(memory + size, sizeof(rank_control), std::byte{});
-        }));
+    std::string fault = agree(fault_of([&] {
+      std::byte* const memory = heap_.network.emplace(port_, heap_map::part_size(size)).memory();
+      std::fill_n(memory, heap_map::first_offset, std::byte{});
+      std::fill_n(memory + size, sizeof(rank_control), std::byte{});
+    }));
     if (fault.empty()) {
       heap_.network->meet(port_.all_gather(heap_.network->own_card()));
       install(atomic_way::network, heap_.network->memory(), size);

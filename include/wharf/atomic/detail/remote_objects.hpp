@@ -12,7 +12,8 @@
 
 #include <wharf/atomic/detail/allocation.hpp>
 
-// What a rank does to its objects for ranks that cannot reach them. Those with a token are handlers.
+// What a rank does to its objects for ranks that cannot reach them. Those with a token are
+// handlers.
 namespace wharf::detail {
 
 /// Whether another process can use a T where it lies.
@@ -119,8 +120,10 @@ inline global_address renew(const heap_core& heap, global_address address) {
 
 /// For a pointer that has been through a strategy with fewer bits of generation than it now needs.
 /// Its parts come apart, or the caller would keep them in a vector register on the fast path too.
-[[gnu::cold, gnu::noinline]] inline std::uint32_t whole_stamp(const heap_core& heap, std::uint64_t offset,
-                                                           std::uint32_t rank, std::uint32_t stamp) {
+[[gnu::cold, gnu::noinline]] inline std::uint32_t whole_stamp(const heap_core& heap,
+                                                              std::uint64_t offset,
+                                                              std::uint32_t rank,
+                                                              std::uint32_t stamp) {
   if (offset == 0) return 0;
   const global_address whole = renew(heap, {offset, rank, stamp});
   if (whole.offset == 0) heap.map.refuse({offset, rank, stamp}, true);

@@ -68,7 +68,8 @@ struct word_op {
                                                       atomic_op op, word_value operand,
                                                       word_value expected,
                                                       std::memory_order order) {
-  if (shape == word_shape::single) return {apply_single(cell, op, operand.low, expected.low, order)};
+  if (shape == word_shape::single)
+    return {apply_single(cell, op, operand.low, expected.low, order)};
   counted_word& word = *reinterpret_cast<counted_word*>(cell);
   counted_word::value seen{expected.low, expected.count};
   if (op == atomic_op::compare_exchange)

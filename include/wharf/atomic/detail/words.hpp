@@ -72,7 +72,8 @@ inline std::vector<word_value> serve_many(std::uint64_t token, std::span<const w
 /// waiting for.
 inline word_value apply_and_serve(heap_core& heap, const word_op& work) {
   static thread_local unsigned count = 0;
-  if (++count % 8 == 0 && heap.map.size() > 1 && way_of(heap, work.shape) == atomic_way::owner_calls)
+  if (++count % 8 == 0 && heap.map.size() > 1 &&
+      way_of(heap, work.shape) == atomic_way::owner_calls)
     heap.poll();
   return apply(heap, work);
 }

@@ -43,8 +43,9 @@ struct basic_descriptor_table {
   [[noreturn, gnu::cold]] static void refuse(word rank, std::uint64_t offset) {
     if (rank >> rank_bits != 0)
       fail("this descriptor layout has {} bits for the rank, too few for {}", rank_bits, rank);
-    fail("this descriptor layout has {} bits for the slot, and none of its slots is at offset {:#x}",
-         slot_bits, offset);
+    fail(
+        "this descriptor layout has {} bits for the slot, and none of its slots is at offset {:#x}",
+        slot_bits, offset);
   }
 };
 

@@ -18,7 +18,8 @@ namespace wharf::detail {
 /// own polling completes them.
 class fabric_window final : public atomic_window {
  public:
-  /// libfabric does not say who performs them, so providers that are known to use the NIC are named.
+  /// libfabric does not say who performs them, so providers that are known to use the NIC are
+  /// named.
   static atomic_support support(const fabric_controller& controller, fid_ep* endpoint) {
     if ((controller.report().caps & FI_ATOMIC) == 0) return atomic_support::none;
     for (const fi_op op : operations) {

@@ -21,15 +21,16 @@ struct fabric_operation {
   rank_id peer = 0;
   bytes data{};
   void* descriptor = nullptr;
-  fid_ep* queue = nullptr;  ///< Where a receive is posted.
-  std::size_t length = 0;   ///< What it got.
+  fid_ep* queue = nullptr;       ///< Where a receive is posted.
+  std::size_t length = 0;        ///< What it got.
   std::optional<int> outcome{};  ///< An atomic's error number or 0, once it has ended.
 };
 
 /// Buffers of one size in registered memory. The pool grows by slabs, and never shrinks.
 class fabric_pool {
  public:
-  fabric_pool(const fabric_controller& controller, std::size_t size, std::uint64_t access = FI_SEND | FI_RECV)
+  fabric_pool(const fabric_controller& controller, std::size_t size,
+              std::uint64_t access = FI_SEND | FI_RECV)
       : controller_(controller), access_(access), size_(size), stride_((size + 63) / 64 * 64) {}
 
   fabric_operation& take(fid_ep* endpoint) {
