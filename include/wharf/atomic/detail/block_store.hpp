@@ -93,8 +93,7 @@ class block_store {
 
   /// Runs the destructors that are still due. Other ranks can go on using the other objects.
   void finalize() const {
-    for (std::size_t index = 0; index < runs_.size(); ++index) {
-      const run each = runs_[index];
+    for (const run& each : std::vector(runs_)) {  // A copy, as a destructor may make objects.
       for (std::size_t i = 0; i < each.count; ++i) {
         std::byte* const object = map_.own(each.first + i * each.stride);
         const block_header& header = block_header::of(object);

@@ -102,8 +102,10 @@ class network_words {
     std::vector<atomic_completion> ended;
     try {
       port_.with_link([&](link&) {
-        for (auto& [tag, each] : pending_)
-          if (!each.started && !(each.started = window_->try_start(each.request))) break;
+        for (auto& [tag, each] : pending_) {
+          each.started = each.started || window_->try_start(each.request);
+          if (!each.started) break;
+        }
         window_->poll(ended);
       });
     } catch (const error&) {
