@@ -22,7 +22,6 @@ using wharf::fabric_controller;
 using wharf::parcelport;
 using wharf::tcp_bootstrap;
 using wharf::detail::check_fi;
-using wharf::detail::open_fid;
 using wharf::detail::socket_address;
 
 // Each test forks, since libfabric keeps settings and threads for the life of a process.

@@ -56,7 +56,7 @@ void expect_loss_of_rank_2(basic_port& port) {
 /// Lets ranks 0 and 1 show that they can still work together.
 struct survivors {
   void finish() { done = true; }
-  void go_on(basic_port& port) {
+  void go_on(basic_port& port) const {
     const wharf::rank_id other = 1 - port.rank();
     const std::vector<char> some(wharf::mib);
     port.call<&swallow>(other, some).get(20s);

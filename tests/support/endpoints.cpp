@@ -113,6 +113,7 @@ std::string on_world(const endpoint_case& endpoint, const port_body& body,
     const wharf::inproc_job job(world.size());
     std::vector<std::string> each(static_cast<std::size_t>(job.size()));
     std::vector<std::jthread> threads;
+    threads.reserve(each.size());
     for (std::string& mine : each)
       threads.emplace_back([&, rank = static_cast<rank_id>(threads.size())] {
         mine = run([&] { return endpoint.open_in_process(job, rank, options); });

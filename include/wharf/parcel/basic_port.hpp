@@ -101,13 +101,15 @@ class basic_port {
   /// after a parcel it only yields. An endpoint that has no bell is polled every millisecond.
   void wait() { engine_.wait(); }
 
-  /// Like `wait`, but sleeps at once and polls every 5 ms: for when other threads have work for
-  /// this core, and will call `wake`.
+  /// Like `wait`, but sleeps at once and polls every 5 ms, or 0.5 ms amid a transfer: for when
+  /// other threads have work for this core, and will call `wake`.
   void rest() { engine_.rest(); }
 
   void wake() { engine_.wake(); }
 
-  /// Throws `peer_lost` if a rank is known to have closed its port or died.
+  /// Throw `peer_lost` if that rank, or any, is known to have closed its port or died. Watching a
+  /// rank may take a connection to it.
+  void require_alive(rank_id peer) const { collectives_.require_alive(peer); }
   void require_all_alive() const { collectives_.require_all_alive(); }
 
   port_counters counters() const { return engine_.counters(); }

@@ -91,10 +91,11 @@ class future {
   /// runs where handlers do, or here if the value is ready.
   template <class Next>
   auto then(Next next) {
-    using result = typename std::conditional_t<std::is_void_v<T>, std::invoke_result<Next&>,
-                                               std::invoke_result<Next&, T>>::type;
     state();
-    return chain<result>(std::move(*this), std::move(next));
+    if constexpr (std::is_void_v<T>)
+      return chain<std::invoke_result_t<Next&>>(std::move(*this), std::move(next));
+    else
+      return chain<std::invoke_result_t<Next&, T>>(std::move(*this), std::move(next));
   }
 
   bool await_ready() const { return ready(); }

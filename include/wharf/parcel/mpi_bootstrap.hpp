@@ -68,6 +68,7 @@ struct mpi_bootstrap {
                                      starts.data(), MPI_BYTE, communicator),
                       "exchange addresses");
     std::vector<rendezvous::blob> all;
+    all.reserve(sizes.size());
     for (std::size_t peer = 0; peer < sizes.size(); ++peer)
       all.emplace_back(whole.begin() + starts[peer], whole.begin() + starts[peer + 1]);
     return all;

@@ -75,6 +75,11 @@ class collectives {
     });
   }
 
+  void require_alive(rank_id peer) {
+    watch(peer);
+    if (port_.locked([&] { return port_.out_[peer].departed; })) throw peer_lost(peer);
+  }
+
   void require_all_alive() {
     if (!watches_all_.exchange(true))
       for (rank_id peer = 0; peer < size_; ++peer) watch(peer);

@@ -67,7 +67,7 @@ class engine final : public progress_source {
 
   bool progress();
   void wait();
-  void rest() { bell_.wait(std::chrono::milliseconds(link_.bell ? 100 : 5)); }
+  void rest();
   void wake() { bell_.ring(); }
   void wait_for(const future_core& state, port_clock::time_point deadline) override;
   /// Makes progress until `done()`, which is asked without the lock, or until the deadline.

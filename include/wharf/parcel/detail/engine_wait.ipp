@@ -73,6 +73,13 @@ inline void engine::wait() {
   if (sleeps) bell_.wait(sleeping_time(pace, std::chrono::milliseconds(100)));
 }
 
+inline void engine::rest() {
+  const bool midway =
+      locked([&] { return !out_.idle() || out_.bytes_offered() > 0 || in_.waiting(); });
+  const backoff::span idle = std::chrono::milliseconds(link_.bell ? 100 : 5);
+  bell_.wait(midway ? backoff::span(500) : idle);
+}
+
 inline void engine::serve() {
   for (backoff pace; !stopping_;) {
     const std::uint32_t rings = bell_.rings();
@@ -116,8 +123,8 @@ inline void engine::close() noexcept {
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): the peers learn that this rank has left.
   }
-  for (std::size_t place = 0; place < out_.known().size(); ++place)
-    fail_calls(*out_.known()[place], closed());
+  const std::vector<lane*> lanes = out_.known();  // A continuation may add to them.
+  for (lane* const each : lanes) fail_calls(*each, closed());
 }
 
 }  // namespace wharf::detail

@@ -43,7 +43,7 @@ struct lane {
   }
 
   const_bytes open_bytes() const { return {open.data(), cursor}; }
-  bool drained() const { return !cursor && queue.empty(); }
+  bool drained() const { return cursor == nullptr && queue.empty(); }
 
   std::byte* cursor = nullptr;  ///< In `open`; null while no message is open.
   std::byte* limit = nullptr;

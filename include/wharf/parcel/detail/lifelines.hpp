@@ -57,6 +57,7 @@ class lifelines {
   void check() {
     for (gate::guest& each : door_.admit()) guests_.push_back(std::move(each.socket));
     std::vector<pollfd> sockets;
+    sockets.reserve(lines_.size() + guests_.size());
     for (const line& each : lines_)
       sockets.push_back(
           {each.socket.descriptor(), each.greeted ? short{POLLIN} : short{POLLOUT}, 0});

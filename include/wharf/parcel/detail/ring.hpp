@@ -44,19 +44,17 @@ class ring_writer {
       : ring_(reinterpret_cast<ring_layout*>(memory)), capacity_(capacity) {}
 
   bool try_write(const_bytes head, const_bytes body) {
-    if (written_ - slots_read_ == ring_layout::slot_count &&
-        written_ - (slots_read_ = ring_->slots_read.load(std::memory_order_acquire)) ==
-            ring_layout::slot_count)
-      return false;
+    const auto slots_full = [&] { return written_ - slots_read_ == ring_layout::slot_count; };
+    if (slots_full()) slots_read_ = ring_->slots_read.load(std::memory_order_acquire);
+    if (slots_full()) return false;
     ring_layout::slot& slot = ring_->slots[written_ % ring_layout::slot_count];
     const std::size_t size = head.size() + body.size();
     std::byte* out = slot.data.data();
     if (size > slot.data.size()) {
       const std::uint64_t start = ring_layout::place(end_, size, capacity_);
-      if (start + size - bytes_read_ > capacity_ &&
-          start + size - (bytes_read_ = ring_->bytes_read.load(std::memory_order_acquire)) >
-              capacity_)
-        return false;
+      const auto bytes_full = [&] { return start + size - bytes_read_ > capacity_; };
+      if (bytes_full()) bytes_read_ = ring_->bytes_read.load(std::memory_order_acquire);
+      if (bytes_full()) return false;
       out = ring_->bytes_at(start, capacity_);
       end_ = start + size;
     }

@@ -81,8 +81,8 @@ class routed {
   {
     return !near_.reaches(peer) && far_.can_read(peer);
   }
-  remote_region expose(rank_id peer, const_bytes data, std::shared_ptr<const void> owner) {
-    return far_.expose(peer, data, std::move(owner));
+  remote_region expose(rank_id peer, const_bytes data, const std::shared_ptr<const void>& owner) {
+    return far_.expose(peer, data, owner);
   }
   void withdraw(remote_region region) { far_.withdraw(region); }
   void read(rank_id peer, remote_region region, bytes into) { far_.read(peer, region, into); }
