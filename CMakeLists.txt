@@ -7,7 +7,7 @@ option(WHARF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WHARF_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/wharf-parts.cmake)
-foreach(part core codec hdf5 parcel mpi fabric atomic gmp device opencl repack)
+foreach(part core codec hdf5 parcel mpi fabric atomic gmp device opencl offload repack)
   wharf_add_part(${part})
 endforeach()
 wharf_install_package()

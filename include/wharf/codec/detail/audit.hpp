@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <span>
 #include <utility>
@@ -43,8 +42,7 @@ class audit {
     }
     index.forget();
     zlib_bits_ = static_cast<float>(zlib.bits());
-    // Two parses part ways by some bits at every match, and two codes by some in their headers.
-    noise_ = std::sqrt(static_cast<float>(9 * zlib.matches() + 64 * planes.size()));
+    noise_ = zlib.noise(planes.size());
   }
 
   /// About what an audit takes, with the first checks of its recipes.

@@ -131,23 +131,29 @@ parsed parse_with(const indexed_text in, token* out, First first, Better better)
 
 inline constexpr auto never_better = [](u32, match) { return match{}; };
 
+/// How hard zlib searches at one level.
+struct search_limits {
+  u32 good;    ///< Holding a match this long, try a quarter as many candidates.
+  u32 lazy;    ///< Holding one this long, look no further. Below level 4, the longest kept whole.
+  u32 enough;  ///< Stop at a candidate this long.
+  u32 tries;
+};
+
+inline search_limits zlib_limits(u32 level) {
+  constexpr std::array<search_limits, 9> levels{{{4, 4, 8, 4},
+                                                 {4, 5, 16, 8},
+                                                 {4, 6, 32, 32},
+                                                 {4, 4, 16, 16},
+                                                 {8, 16, 32, 32},
+                                                 {8, 16, 128, 128},
+                                                 {8, 32, 128, 256},
+                                                 {32, 128, 258, 1024},
+                                                 {32, 258, 258, 4096}}};
+  return levels[level - 1];
+}
+
 inline parsed parse_as_zlib(const indexed_text& in, u32 level, token* out) {
-  struct limits {
-    u32 good;    ///< Holding a match this long, try a quarter as many candidates.
-    u32 lazy;    ///< Holding one this long, look no further. Below level 4, the longest kept whole.
-    u32 enough;  ///< Stop at a candidate this long.
-    u32 tries;
-  };
-  constexpr std::array<limits, 9> levels{{{4, 4, 8, 4},
-                                          {4, 5, 16, 8},
-                                          {4, 6, 32, 32},
-                                          {4, 4, 16, 16},
-                                          {8, 16, 32, 32},
-                                          {8, 16, 128, 128},
-                                          {8, 32, 128, 256},
-                                          {32, 128, 258, 1024},
-                                          {32, 258, 258, 4096}}};
-  const limits limit = levels[level - 1];
+  const search_limits limit = zlib_limits(level);
   const searcher search(in);
   if (level <= 3) {
     const auto first = [=](u32 at) {

@@ -1,0 +1,1 @@
+set(wharf_offload_parts core codec device)

@@ -1,0 +1,5 @@
+#pragma once
+
+#include <wharf/offload/batch.hpp>
+#include <wharf/offload/chunk_settings.hpp>
+#include <wharf/offload/size_guard.hpp>
