@@ -1,1 +1,1 @@
-set(wharf_repack_parts core codec hdf5 parcel device)
+set(wharf_repack_parts core codec hdf5 parcel device offload)

@@ -207,9 +207,15 @@ void declare_plugin(declarations& add, const std::string& prefix, wharf::plugin_
       "Its settings");
 }
 
+std::vector<std::pair<std::string, wharf::device_use>> device_uses() {
+  using use = wharf::device_use;
+  return {{"auto", use::when_worthwhile}, {"scheduled", use::scheduled}, {"force", use::forced}};
+}
+
 void declare_running(declarations& add, arguments& args) {
   wharf::repack_options& options = args.options;
   using reader = wharf::catalog_reader;
+  using use = wharf::device_use;
   add.section("Running");
   add.flag("--verify", options.verify,
            "Compare the output with the input before it takes its name");
@@ -220,6 +226,9 @@ void declare_running(declarations& add, arguments& args) {
                             "Threads for each rank (default: its share of the cores)");
   add.flag("--no-mpi", args.no_mpi, "Work alone, though started by mpirun or srun");
   add.size("--memory", options.memory, "Memory for each rank (default: 512M)");
+  options.devices.use = use::never;
+  add.choice<use>("--devices", options.devices.use, device_uses(),
+                  "Also deflate on OpenCL devices (alone: auto, where that saves time)");
   add.choice<bool>("--partitioner", args.round_robin,
                    {{"size_balanced", false}, {"round_robin", true}}, "How work is dealt to ranks");
   add.choice<reader>("--catalog", options.catalog,
@@ -237,7 +246,7 @@ void declare_running(declarations& add, arguments& args) {
 }
 
 /// The words in reverse, as CLI11 takes them, less the levels that h5repack 2 takes after -v and
-/// -E.
+/// -E. A bare --devices gets its value.
 std::vector<std::string> words_of(int argc, const char* const* argv) {
   const auto is_level = [](std::string_view text) {
     return text.size() == 1 && text[0] >= '0' && text[0] <= '9';
@@ -245,6 +254,9 @@ std::vector<std::string> words_of(int argc, const char* const* argv) {
   std::vector<std::string> words;
   for (int i = 1; i < argc; ++i) {
     words.emplace_back(argv[i]);
+    const auto is_next = [&](const auto& use) { return i + 1 < argc && use.first == argv[i + 1]; };
+    if (words.back() == "--devices" && std::ranges::none_of(device_uses(), is_next))
+      words.back() += "=auto";
     for (const std::string option : {"-v", "-E", "--verbose", "--enable-error-stack"}) {
       if (!words.back().starts_with(option)) continue;
       const std::string_view rest = std::string_view(argv[i]).substr(option.size());

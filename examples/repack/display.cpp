@@ -42,6 +42,9 @@ std::string timing(const wharf::repack_report& report) {
     text += fmt::format("Rank {}: {} thread{}, {:.3f} s reading and coding, {:.3f} s writing {}",
                         rank++, each.threads, each.threads == 1 ? "" : "s", each.work_seconds,
                         each.write_seconds, size_text(each.bytes_written));
+    if (each.device_bytes + each.device_bytes_refused > 0)
+      text += fmt::format(", {} encoded on devices and {} left by them to the host",
+                          size_text(each.device_bytes), size_text(each.device_bytes_refused));
     text += each.bytes_spilled > 0
                 ? fmt::format(", {} through a scratch file\n", size_text(each.bytes_spilled))
                 : "\n";

@@ -27,6 +27,8 @@ std::string as_json(const wharf::repack_report& report, bool dry_run) {
                             {"bytes_written", each.bytes_written},
                             {"bytes_spilled", each.bytes_spilled},
                             {"peak_memory", each.peak_memory},
+                            {"device_bytes", each.device_bytes},
+                            {"device_bytes_refused", each.device_bytes_refused},
                             {"work_seconds", each.work_seconds},
                             {"write_seconds", each.write_seconds}});
   for (const wharf::dataset_report& each : report.datasets)

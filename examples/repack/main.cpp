@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -11,6 +12,7 @@
 #include <wharf/repack.hpp>
 
 #include "command_line.hpp"
+#include "devices.hpp"
 #include "display.hpp"
 #include "signals.hpp"
 
@@ -47,8 +49,9 @@ wharf::repack_report repack(wharf::basic_port& port, const command::arguments& a
       return true;
     };
   }
-  wharf::device_pool<wharf::greedy, wharf::host_backend> pool{
-      wharf::host_backend(options.threads > 0 ? options.threads : cores.threads)};
+  const std::shared_ptr<wharf::basic_pool> owner = command::make_pool(
+      options.threads > 0 ? options.threads : cores.threads, port.size(), options.devices);
+  wharf::basic_pool& pool = *owner;
   if (args.round_robin)
     return wharf::repack_pipeline(wharf::round_robin(), port, pool)
         .run(args.input, args.output, options);
@@ -64,6 +67,7 @@ int run(wharf::basic_port& port, int argc, const char* const* argv) {
     std::string problem;
     try {
       args = command::parse(argc, argv, version());
+      if (args->message.empty()) command::check_devices(args->options.devices.use);
     } catch (const std::exception& cause) {
       problem = cause.what();
     }

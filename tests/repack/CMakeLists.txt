@@ -4,6 +4,11 @@ wharf_add_test(test-repack
           model_test.cpp references_test.cpp requests_test.cpp format_test.cpp plugins_test.cpp
           companions_test.cpp faults_test.cpp property_test.cpp
   LINK test_h5 wharf::repack)
+if(TARGET wharf::opencl)
+  target_sources(test-repack PRIVATE devices_test.cpp)
+  set_source_files_properties(devices_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  target_link_libraries(test-repack PRIVATE wharf::opencl)
+endif()
 
 if(TARGET wharf-repack)
   find_package(nlohmann_json CONFIG REQUIRED)
@@ -12,4 +17,7 @@ if(TARGET wharf-repack)
   target_compile_definitions(test-command PRIVATE
     WHARF_REPACK="$<TARGET_FILE:wharf-repack>" MPIEXEC="${MPIEXEC_EXECUTABLE}")
   add_dependencies(test-command wharf-repack)
+  if(TARGET wharf::opencl)
+    target_compile_definitions(test-command PRIVATE WHARF_HAS_OPENCL)
+  endif()
 endif()

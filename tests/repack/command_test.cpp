@@ -139,4 +139,40 @@ BOOST_AUTO_TEST_CASE(a_terminal_gets_a_progress_bar_that_is_erased) {
   BOOST_TEST(done.err.ends_with("\r\033[K"));
 }
 
+#ifdef WHARF_HAS_OPENCL
+
+BOOST_AUTO_TEST_CASE(forced_devices_encode_the_chunks) {
+  for (const char* launch : {"$R --devices force", "$MPI 2 $R --devices=force"}) {
+    const auto report =
+        nlohmann::json::parse(succeed(launch + std::string(" --json -f GZIP=4 in.h5 out.h5")));
+    std::size_t bytes = 0;
+    for (const auto& rank : report["ranks"]) bytes += rank["device_bytes"].get<std::size_t>();
+    BOOST_TEST(bytes >= 4'400'000U);
+    BOOST_TEST(difference() == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(opencl_is_loaded_only_when_asked_and_a_driver_only_when_used) {
+  const auto loads = [](const std::string& words, const char* library) {
+    return run("LD_DEBUG=files $R -f GZIP=1 " + words + " in.h5 out.h5").err.find(library) !=
+           std::string::npos;
+  };
+  BOOST_TEST(!loads("", "libOpenCL"));
+  BOOST_TEST(loads("--devices", "libOpenCL"));
+  BOOST_TEST(!loads("--devices", "libpocl"));
+  BOOST_TEST(loads("--devices", "too short"));
+}
+
+BOOST_AUTO_TEST_CASE(devices_without_a_driver_is_an_error) {
+  for (const char* words : {"--devices", "--devices=scheduled", "--devices=force"}) {
+    const outcome done =
+        run("OCL_ICD_VENDORS=$PWD $R -f GZIP=1 " + std::string(words) + " in.h5 out.h5");
+    BOOST_TEST(done.status == 1);
+    BOOST_TEST(done.err.find("no OpenCL device") != std::string::npos, done.err);
+    BOOST_TEST(listing() == "in.h5");
+  }
+}
+
+#endif
+
 BOOST_AUTO_TEST_SUITE_END()

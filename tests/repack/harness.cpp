@@ -41,13 +41,17 @@ wharf::repack_options asking(std::string_view requests, wharf::repack_options ba
 wharf::repack_report repack(wharf::repack_options options, const job& how) {
   options.list_datasets = true;
   if (options.threads == 0) options.threads = 2;
-  if (how.ranks == 1 && !how.round_robin) return wharf::repack(how.in, how.out, options);
+  if (how.ranks == 1 && !how.round_robin && !how.make_pool)
+    return wharf::repack(how.in, how.out, options);
   wharf::repack_report report;
   const std::vector<std::string> errors = on_ranks(how.ranks, [&](inproc_port& port) {
     std::string in = how.in;
     wharf::repack_options mine = options;
     if (how.tamper) how.tamper(port.rank(), in, mine);
-    pool threads{wharf::host_backend(mine.threads)};
+    const std::shared_ptr<wharf::basic_pool> owner =
+        how.make_pool ? how.make_pool(mine)
+                      : std::make_shared<pool>(wharf::host_backend(mine.threads));
+    wharf::basic_pool& threads = *owner;
     const wharf::repack_report result =
         how.round_robin
             ? wharf::repack_pipeline(wharf::round_robin(), port, threads).run(in, how.out, mine)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,10 @@
 #include "support/folder.hpp"
 #include "support/h5_facts.hpp"
 
+namespace wharf {
+class basic_pool;
+}
+
 namespace test {
 
 struct job {
@@ -22,6 +27,8 @@ struct job {
   std::string out = "out.h5";
   /// Changes one rank's view before it runs.
   std::function<void(int rank, std::string& in, wharf::repack_options&)> tamper{};
+  /// Makes a rank's pool, in place of one of host threads.
+  std::function<std::shared_ptr<wharf::basic_pool>(wharf::repack_options&)> make_pool{};
 };
 
 /// Options from the text of an `-e` file, on top of `base`.

@@ -69,6 +69,24 @@ struct file_access {
   plugin_choice connector{};
 };
 
+/// When deflate goes to the OpenCL devices of a pipeline's pool.
+enum class device_use : std::uint8_t {
+  never,
+  when_worthwhile,  ///< As `scheduled`, once the run is long enough to repay building the kernels.
+  scheduled,        ///< Wherever the pool's scheduler sends a batch.
+  forced,           ///< Always, however slow they are.
+};
+
+struct device_options {
+  device_use use = device_use::when_worthwhile;
+  /// The bytes of its own memory that each device may use. With 0, as for a device that shares the
+  /// host's memory, its buffers count against `repack_options::memory`, which keeps batches small.
+  std::size_t own_memory = 0;
+  /// If set, adds devices to the pool when they are first wanted, on any thread. It returns their
+  /// `own_memory`.
+  std::function<std::size_t()> open{};
+};
+
 struct repack_progress {
   std::uint64_t done = 0;   ///< Bytes of data, over all ranks.
   std::uint64_t total = 0;  ///< 0 while the input's structure is being read.
@@ -114,6 +132,7 @@ struct repack_options {
   /// A dataset of more elements than this is shared among the ranks.
   std::uint64_t split_elements = 1'000'000;
   catalog_reader catalog = catalog_reader::rank_0;
+  device_options devices{};
 
   /// Called often on rank 0, on the caller's thread. Returning false cancels the repack.
   std::function<bool(const repack_progress&)> progress{};

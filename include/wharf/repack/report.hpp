@@ -46,7 +46,9 @@ struct rank_report {
   std::uint64_t bytes_written = 0;
   std::uint64_t bytes_spilled = 0;  ///< To a scratch file, while retiling.
   std::uint64_t peak_memory = 0;    ///< The most of the budget that was promised at once.
-  double work_seconds = 0;          ///< Reading, decoding, retiling and encoding.
+  std::uint64_t device_bytes = 0;   ///< Of chunks, before encoding, that OpenCL devices encoded.
+  std::uint64_t device_bytes_refused = 0;  ///< More that they did, and the host redid for its size.
+  double work_seconds = 0;                 ///< Reading, decoding, retiling and encoding.
   double write_seconds = 0;
 };
 

@@ -29,6 +29,7 @@ class session {
         in_(std::move(in)),
         out_(std::move(out)),
         options_(options),
+        devices_(options.devices),
         is_root_(port.rank() == 0),
         bound_(port.bind(mail_)),
         scratch_(classes_) {
@@ -110,7 +111,8 @@ class session {
   void meet() {
     std::array<char, HOST_NAME_MAX + 1> host{};
     gethostname(host.data(), HOST_NAME_MAX);
-    const work_limits mine{options_.memory, static_cast<unsigned>(pool_.device_count()),
+    const work_limits mine{options_.memory,
+                           static_cast<unsigned>(pool_.device_count(device_kind::host)),
                            static_cast<unsigned>(port_.size())};
     const terms all =
         port_.all_reduce(terms{host.data(), "", mine}, [](terms sum, const terms& more) {
@@ -134,7 +136,8 @@ class session {
   void prepare() {
     const hdf5::library_lock lock;
     check_options(options_, classes_);
-    if (pool_.device_count() == 0) fail("the pool has no device");
+    if (pool_.device_count(device_kind::host) == 0) fail("the pool has no host thread");
+    if (!options_.dry_run) prepare_devices(pool_, devices_);
     memory_.emplace(limits_.data_memory());
     if (!is_root_ && options_.catalog == catalog_reader::rank_0) return;
 
@@ -191,20 +194,23 @@ class session {
                          *memory_};
     failure outcome;
     rank_report mine;
+    std::string warning;
     {
       task_runner runner(port_, pool_, context,
                          is_root_ ? output_->pending->content() : own_output_,
                          limits_.data_memory());
-      feeder tasks(*work, context, runner, std::move(next_unit), is_root_,
+      dispatcher starter(pool_, runner, context, *work, devices_);
+      feeder tasks(*work, context, runner, starter, std::move(next_unit), is_root_,
                    pending_file::temporary_path(out_).parent_path());
       run_copy(port_, mail_, runner, tasks,
                is_root_ ? std::function([&] { return serve(); }) : nullptr);
       outcome = runner.first_failure();
       mine = runner.report();
+      warning = starter.report(mine);
       mine.units = tasks.units;
       mine.bytes_spilled = tasks.bytes_spilled;
     }
-    mine.threads = static_cast<unsigned>(pool_.device_count());
+    mine.threads = static_cast<unsigned>(pool_.device_count(device_kind::host));
     mine.chunks_decoded = context.chunks_decoded;
     agree(outcome);
     together([&] {
@@ -217,6 +223,9 @@ class session {
           all.push_back(one[0]);
           return all;
         });
+    warning = port_.all_reduce(
+        warning, [](const std::string& a, const std::string& b) { return a.empty() ? b : a; });
+    if (is_root_ && !warning.empty()) survey_->warnings.add(warning);
   }
 
   bool serve() {
@@ -239,6 +248,7 @@ class session {
   std::string in_;
   std::string out_;
   const repack_options& options_;
+  device_options devices_;
   bool is_root_;
   exchange mail_;
   basic_port::binding bound_;

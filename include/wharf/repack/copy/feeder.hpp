@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include <wharf/repack/copy/dispatcher.hpp>
 #include <wharf/repack/copy/stage.hpp>
 #include <wharf/repack/copy/task_runner.hpp>
 
@@ -18,11 +19,12 @@ using unit_source = std::function<std::optional<unit_id>()>;
 /// Draws units from the partitioner and starts their tasks as the budget allows.
 class feeder {
  public:
-  feeder(const schedule& work, copy_context& context, task_runner& runner, unit_source next_unit,
-         bool is_rank_0, std::filesystem::path scratch_folder)
+  feeder(const schedule& work, copy_context& context, task_runner& runner, dispatcher& starter,
+         unit_source next_unit, bool is_rank_0, std::filesystem::path scratch_folder)
       : work_(work),
         context_(context),
         runner_(runner),
+        starter_(starter),
         next_unit_(std::move(next_unit)),
         scratch_folder_(std::move(scratch_folder)),
         jobs_(is_rank_0 ? work.rank_0_jobs : schedule::job_range()) {}
@@ -31,10 +33,11 @@ class feeder {
   bool feed() {
     bool started = false;
     while (!runner_.stopping() && start_one()) started = true;
+    if (!runner_.stopping()) starter_.flush();
     return started;
   }
 
-  bool finished() const { return exhausted_ && !cell_; }
+  bool finished() const { return exhausted_ && !cell_ && !starter_.holds_tasks(); }
 
   std::uint64_t units = 0;
   std::uint64_t bytes_spilled = 0;
@@ -75,14 +78,17 @@ class feeder {
   }
 
   bool start_job(const job& next) {
-    return runner_.try_start(next.size, next.parts == 1, [&work = work_, &next](worker& hands) {
+    const auto copy = [&work = work_, &next](worker& hands) {
       for (const part& each : work.parts_of(next)) {
         if (work.tilings[each.dataset])
           hands.copy_cell(each.dataset, work.cell_of(each));
         else
           hands.copy_chunks(each);
       }
-    });
+    };
+    return starter_.try_start(
+        next.size, next.parts == 1, copy,
+        starter_.uses_devices() ? device_load::of_job(context_.table, work_, next) : device_load());
   }
 
   bool open_cell(const job& next) {
@@ -112,7 +118,9 @@ class feeder {
       cell->content.load(hands, area);
       ++cell->loads_done;
     };
-    if (!runner_.try_start(size, !loading, work)) return false;
+    const device_load load =
+        loading ? device_load() : device_load::of_area(context_.table, d, area);
+    if (!starter_.try_start(size, !loading, work, load)) return false;
     ++(loading ? cell_->loads_started : cell_->emits_started);
     if (cell_->emits_started == content.emits()) cell_.reset();
     return true;
@@ -121,6 +129,7 @@ class feeder {
   const schedule& work_;
   copy_context& context_;
   task_runner& runner_;
+  dispatcher& starter_;
   unit_source next_unit_;
   std::filesystem::path scratch_folder_;
   schedule::job_range jobs_;

@@ -35,7 +35,7 @@ class task_runner {
         context_(context),
         output_(output),
         budget_(budget),
-        threads_(pool.device_count()) {}
+        threads_(pool.device_count(device_kind::host)) {}
   task_runner(const task_runner&) = delete;
   task_runner& operator=(const task_runner&) = delete;
 
@@ -46,19 +46,22 @@ class task_runner {
   }
 
   /// Starts a task if there is room for it, or nothing else is under way. `may_share` says that
-  /// it makes at most one chunk.
-  bool try_start(const job_size& size, bool may_share, const body& work) {
+  /// it makes at most one chunk. With `slot`, its chunks go there, and on to the kernels.
+  bool try_start(const job_size& size, bool may_share, const body& work,
+                 const std::shared_ptr<device_slot>& slot = nullptr) {
     const std::size_t output = buffer_pool::footprint(size.output);
     const std::size_t workspace = buffer_pool::footprint(size.workspace + mib);
     {
       const std::scoped_lock lock(mutex_);
       // Enough are queued to outlast the port's thread being kept off a core.
-      if (encoding_ >= 4 * threads_ || under_way_ >= 6 * threads_ || !take(output + workspace))
+      if (encoding_ >= 4 * threads_ + slots_ || under_way_ >= 6 * threads_ + 2 * slots_ ||
+          !take(output + workspace))
         return false;
       ++encoding_;
       ++under_way_;
     }
     auto state = std::make_shared<task_state>(context_.memory, size, output, workspace);
+    state->slot = slot;
     submit([this, state, may_share, work] { encode(state, may_share && threads_ > 1, work); },
            size.bytes);
     return true;
@@ -69,6 +72,9 @@ class task_runner {
     const std::scoped_lock lock(mutex_);
     return take(size);
   }
+
+  /// Lets more tasks be under way, so that those on devices leave the threads no fewer.
+  void add_slots(std::size_t count) { slots_ += count; }
 
   /// Thread-safe.
   void give_back(std::size_t size) {
@@ -123,6 +129,7 @@ class task_runner {
           workspace(workspace_share) {}
 
     batch made;
+    std::shared_ptr<device_slot> slot;
     std::optional<worker> hands;
     std::uint64_t progress;
     std::size_t output;
@@ -147,12 +154,16 @@ class task_runner {
                       record_failure();
                     }
                     step = nullptr;
-                    const std::scoped_lock lock(mutex_);
-                    if (--in_pool_ == 0) none_in_pool_.notify_all();
-                    port_.wake();
+                    leave_pool();
                   },
                   static_cast<double>(cost)});
     ++in_pool_;
+  }
+
+  void leave_pool() {
+    const std::scoped_lock lock(mutex_);
+    if (--in_pool_ == 0) none_in_pool_.notify_all();
+    port_.wake();
   }
 
   /// Returns whether `step` succeeded.
@@ -171,8 +182,9 @@ class task_runner {
 
   void encode(const task_pointer& state, bool may_share, const body& work) {
     write_ready();  // Ahead of their turn, while their bytes are in a cache.
-    worker& hands = state->hands.emplace(context_, state->made, may_share);
+    worker& hands = state->hands.emplace(context_, state->made, may_share, state->slot.get());
     if (!timed(*state, [&] { work(hands); })) return;
+    if (state->slot) return encode_gathered(state);
     const std::size_t slices = state->slices_left = hands.slices();
     if (slices == 0) return ask_for_addresses(state);
     for (std::size_t slice = 0; slice < slices; ++slice) {
@@ -184,6 +196,31 @@ class task_runner {
           },
           state->progress / slices);
     }
+  }
+
+  void encode_gathered(const task_pointer& state) {
+    const auto collect = [this](const task_pointer& ended, const std::exception_ptr& thrown) {
+      if (timed(*ended, [&] { ended->hands->release_slot(thrown); })) ask_for_addresses(ended);
+    };
+    if (state->slot->chunks.empty()) return collect(state, nullptr);
+    task work = state->slot->chunks.kernels();
+    if (!state->slot->forced) {
+      work.host = [this, &own = *state] {
+        if (!stopping_) timed(own, [&] { own.hands->finish_gathered(false); });
+      };
+    }
+    work.callback = [this, collect, held = state](const completion& end) mutable {
+      try {
+        submit([=, thrown = end.failure] { collect(held, thrown); }, held->progress);
+      } catch (...) {
+        record_failure();
+      }
+      held = nullptr;
+      leave_pool();
+    };
+    const std::scoped_lock counting(mutex_);
+    pool_.submit(std::move(work));
+    ++in_pool_;
   }
 
   void ask_for_addresses(const task_pointer& state) {
@@ -227,6 +264,7 @@ class task_runner {
   const file& output_;
   const std::size_t budget_;
   const std::size_t threads_;
+  std::size_t slots_ = 0;
   std::atomic<bool> stopping_ = false;
 
   std::mutex mutex_;  // Guards all that follows.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include <wharf/repack/copy/batch.hpp>
+#include <wharf/repack/copy/gathered_chunks.hpp>
 #include <wharf/repack/copy/loader.hpp>
 #include <wharf/repack/plan/schedule.hpp>
 
@@ -17,11 +19,13 @@ namespace wharf::detail {
 class worker {
  public:
   /// With `may_share`, the deflating of a huge chunk that is the task's only one is left in slices
-  /// for `encode_slice` and `join_slices`.
-  worker(copy_context& context, batch& made, bool may_share)
+  /// for `encode_slice` and `join_slices`. With `slot`, the chunks that a device can encode are
+  /// left there for `finish_gathered`.
+  worker(copy_context& context, batch& made, bool may_share, device_slot* slot = nullptr)
       : context_(context),
         made_(made),
         may_share_(may_share),
+        slot_(slot),
         coder_(context.memory, context.scratch),
         loader_(context, coder_),
         dense_(context.memory),
@@ -96,6 +100,19 @@ class worker {
     }
   }
 
+  gathered_chunks::outcome finish_gathered(bool kernels_ran) {
+    return slot_->chunks.finish(kernels_ran, context_.table, coder_, made_, current_);
+  }
+
+  /// Follows the slot's task, given what that threw. Unless the devices are forced, the host makes
+  /// up for one that has failed.
+  void release_slot(const std::exception_ptr& thrown) {
+    if (thrown && slot_->forced) std::rethrow_exception(thrown);
+    slot_->failure = thrown;
+    slot_->outcome = finish_gathered(!thrown);
+    slot_->busy = false;
+  }
+
   std::size_t slices() const { return shared_ ? shared_->encoded.size() : 0; }
 
   /// May run on several threads at once.
@@ -167,6 +184,9 @@ class worker {
   /// `data` has been through the filters before `first`.
   void emit_chunk(const dataset& d, hsize_t number, const_bytes data, std::size_t first) {
     const storage& target = context_.table.target(d);
+    if (slot_ && d.route == route::codecs &&
+        slot_->chunks.add(coder_, target, current_, number, data, first))
+      return;
     const std::span filters(target.filters);
     if (may_share_ && data.size() >= 4 * slice_size && has_codecs(filters)) {
       const auto place = static_cast<std::size_t>(
@@ -190,6 +210,7 @@ class worker {
   copy_context& context_;
   batch& made_;
   bool may_share_;
+  device_slot* slot_;
   index current_ = no_index;
   chunk_coder coder_;
   loader loader_;
