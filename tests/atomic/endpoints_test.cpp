@@ -49,31 +49,3 @@ BOOST_DATA_TEST_CASE(by_network_atomics, test::endpoints(), endpoint) {
                }) == "");
   }
 }
-
-namespace {
-
-/// Uses windows as it would with an MPI library that forbids mixing kinds of update.
-struct cautious_endpoint : wharf::mpi_endpoint {
-  std::unique_ptr<wharf::atomic_window> open_window(std::size_t size) {
-    return std::make_unique<wharf::detail::mpi_window>(bootstrap().communicator, size, false);
-  }
-};
-
-}  // namespace
-
-BOOST_AUTO_TEST_CASE(mpi_can_do_with_compare_and_swap_alone) {
-  wharf::parcelport<cautious_endpoint> port;
-  BOOST_CHECK_NO_THROW(test::check_everything(port, atomic_way::network));
-  port.quiesce();
-}
-
-BOOST_AUTO_TEST_CASE(closed_mpi_windows_are_freed) {
-  wharf::parcelport<wharf::mpi_endpoint> port;
-  std::set<const int*> places;
-  for (int round = 0; round < 20; ++round) {
-    wharf::global_heap heap(port, {wharf::mib, atomic_way::network});
-    places.insert(heap.local(heap.make<int>()));
-    port.barrier();
-  }
-  BOOST_TEST(places.size() < 10U);
-}

@@ -8,8 +8,6 @@
 
 namespace test {
 
-namespace {
-
 /// It forgets the lowest bit of the rank.
 struct careless_strategy : wharf::compressed_pointer {
   static word encode(wharf::global_address address) {
@@ -17,8 +15,6 @@ struct careless_strategy : wharf::compressed_pointer {
     return compressed_pointer::encode(address);
   }
 };
-
-}  // namespace
 
 void check_objects(wharf::global_heap& heap) {
   objects_can_be_read_and_written(heap);

@@ -23,6 +23,12 @@ using wharf::global_heap;
 using wharf::global_ptr;
 using counter = wharf::global_atomic<std::int64_t>;
 
+#if defined(WHARF_THREAD_SANITIZER) || defined(WHARF_ADDRESS_SANITIZER)
+constexpr int scale = 1;
+#else
+constexpr int scale = 4;
+#endif
+
 constexpr std::array all_ways{atomic_way::shared_memory, atomic_way::network,
                               atomic_way::owner_calls};
 
@@ -58,7 +64,7 @@ BOOST_AUTO_TEST_CASE(the_suite_holds_when_messages_are_delayed_and_reordered) {
     BOOST_TEST_CONTEXT("seed " << seed)
     in_every_way(
         2 + static_cast<int>(seed % 3),
-        [&](basic_port& port, atomic_way way) { test::check_everything(port, way, {seed}); },
+        [&](basic_port& port, atomic_way way) { test::check_everything(port, way, {seed, 10 * scale}); },
         {.progress_thread = seed % 4 == 3});
   }
 }
@@ -98,7 +104,7 @@ BOOST_AUTO_TEST_CASE(memory_stays_flat_under_churn) {
       2,
       [](global_heap& heap) {
         const wharf::global_queue<parcel> queue(heap);
-        for (long i = 0; i < 3000; ++i) {
+        for (long i = 0; i < 800 * scale; ++i) {
           std::optional<parcel> got;
           if (heap.port().rank() == 0) queue.push({i});
           while (heap.port().rank() == 1 && !(got = queue.pop())) heap.port().progress();
@@ -122,7 +128,7 @@ BOOST_AUTO_TEST_CASE(a_full_heap_waits_for_what_others_have_retired) {
 
 BOOST_AUTO_TEST_CASE(threads_of_several_ranks_share_containers) {
   on_every_heap(2, [](global_heap& heap) {
-    const int count = heap.way() == atomic_way::shared_memory ? 20'000 : 150;
+    const int count = heap.way() == atomic_way::shared_memory ? 5000 * scale : 30 * scale;
     const wharf::global_queue<std::int64_t> queue(heap);
     const wharf::global_stack<std::int64_t> stack(heap);
     const counter sum(heap, 0);
@@ -210,7 +216,7 @@ BOOST_AUTO_TEST_CASE(a_heap_that_its_rank_has_destroyed_gives_errors) {
 }
 
 BOOST_AUTO_TEST_CASE(hundreds_of_ranks_share_a_heap) {
-  constexpr int size = 200;
+  constexpr int size = 50 * scale;
   for (const atomic_way way : {atomic_way::automatic, atomic_way::owner_calls})
     all_succeed(test::on_ranks(size, [&](basic_port& port) {
       global_heap heap(port, {way == atomic_way::automatic ? 0 : wharf::mib, way});

@@ -120,7 +120,8 @@ template <class Atomic, class Value, class Number>
 result_getter start_on(const Atomic& word, event::kind what, unsigned manner,
                        wharf::atomic_batch& batch, Value operand, Value expected, Number number) {
   using enum event::kind;
-  if (what == store) return word.store(operand), [] { return 0; };
+  if (what == store && manner == 0) return word.store(operand), [] { return 0; };
+  if (what == store) return [later = word.store(operand, batch)] { return later.get(), 0; };
   if (what == load)
     return in_manner(manner, batch, [&](auto&& how) { return word.load(how); }, number);
   if (what == exchange)

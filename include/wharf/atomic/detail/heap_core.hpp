@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -28,9 +29,10 @@ struct limbo {
     std::vector<global_address> objects;
   };
 
-  std::mutex mutex;
+  std::atomic<std::size_t> count = 0;
+  std::mutex mutex;  ///< For the rest.
   std::vector<global_address> fresh;  ///< No survey has begun since they were retired.
-  std::vector<lot> waiting;
+  std::deque<lot> waiting;
   unsigned surveys = 0;  ///< Under way.
   std::exception_ptr failure;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <mutex>
@@ -79,24 +80,22 @@ inline void return_to_owners(heap_core& heap, std::span<global_address> objects)
   }
 }
 
-/// `objects` were retired before the survey began. Returns how many are left waiting.
-inline std::size_t settle(heap_core& heap, addresses objects, survey found) {
+/// `objects` were retired before the survey began.
+inline void settle(heap_core& heap, addresses objects, survey found) {
+  limbo& all = heap.retired;
   addresses safe;
-  std::size_t left = 0;
   {
-    const std::scoped_lock lock(heap.retired.mutex);
-    if (!objects.empty()) heap.retired.waiting.push_back({found.epoch, std::move(objects)});
-    std::erase_if(heap.retired.waiting, [&](limbo::lot& each) {
-      if (each.epoch > found.oldest) return left += each.objects.size(), false;
-      return append(safe, std::move(each.objects)), true;
-    });
+    const std::scoped_lock lock(all.mutex);
+    if (!objects.empty()) all.waiting.push_back({found.epoch, std::move(objects)});
+    for (; !all.waiting.empty() && all.waiting.front().epoch <= found.oldest; all.waiting.pop_front())
+      append(safe, std::move(all.waiting.front().objects));
   }
+  all.count -= safe.size();
   return_to_owners(heap, safe);
-  return left;
 }
 
 inline future<void> settle_later(std::uint64_t token, addresses objects, future<survey> answer) {
-  survey found{guard_slot::unpinned, 0};
+  survey found;
   std::exception_ptr failure;
   try {
     found = co_await answer;
@@ -104,9 +103,10 @@ inline future<void> settle_later(std::uint64_t token, addresses objects, future<
     failure = std::current_exception();
   }
   const heap_core::visit heap(token);
-  settle(*heap, std::move(objects), found);
+  if (!failure) settle(*heap, std::move(objects), found);
   const std::scoped_lock lock(heap->retired.mutex);
   --heap->retired.surveys;
+  // A rank has left, and as it might hold a guard, nothing can be freed again.
   if (failure) std::rethrow_exception(heap->retired.failure = failure);
 }
 
@@ -122,27 +122,33 @@ inline future<void> survey_by_calls(heap_core& heap, addresses objects, bool urg
   return settle_later(heap.listing.token(), std::move(objects), heap.call<&ask_for_survey>(0));
 }
 
-inline addresses take_retired(slot_cache& cache) {
+inline addresses take_retired(heap_core& heap, slot_cache& cache) {
+  heap.retired.count += cache.retired.size();
   cache.retired_bytes = 0;
   return std::exchange(cache.retired, {});
 }
 
+inline void survey_in_place(heap_core& heap, addresses objects) {
+  settle(heap, std::move(objects), survey_memory(heap));
+  heap.blocks->free_returned();
+}
+
 [[gnu::noinline]] inline void pass_on_retired(heap_core& heap, slot_cache& cache) {
-  addresses objects = take_retired(cache);
-  const std::size_t count = objects.size();
-  cache.retired.reserve(count);
-  std::size_t behind = 0;
+  addresses objects = take_retired(heap, cache);
+  const std::size_t lot = objects.size();
+  cache.retired.reserve(lot);
   if (heap.map.maps_all()) {
-    behind = settle(heap, std::move(objects), survey_memory(heap));
-    heap.blocks->free_returned();
+    survey_in_place(heap, std::move(objects));
   } else {
     survey_by_calls(heap, std::move(objects), false);
     heap.poll();
-    const std::scoped_lock lock(heap.retired.mutex);
-    behind = heap.retired.fresh.size();
   }
-  // Ranks often outnumber cores, and the one that holds things up may be waiting for this core.
-  if (behind > 16 * count) std::this_thread::yield();
+  // Ranks often outnumber cores, and the one that holds things up may be waiting for this core. If
+  // it is waiting for another, going slowly keeps the backlog short.
+  if (const std::size_t behind = heap.retired.count; behind > 256 * lot)
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  else if (behind > 16 * lot)
+    std::this_thread::yield();
 }
 
 inline void retire(heap_core& heap, const guard_table::lease& held, global_address address,
@@ -162,13 +168,12 @@ inline void retire(heap_core& heap, const guard_table::lease& held, global_addre
 inline future<void> reclaim(heap_core& heap) {
   addresses objects;
   heap.guards.sweep([&](slot_cache& cache) {
-    append(objects, take_retired(cache));
+    append(objects, take_retired(heap, cache));
     for (offsets& spare : cache.spare)
       if (!spare.empty()) heap.blocks->put_back(std::exchange(spare, {}));
   });
   if (!heap.map.maps_all()) return survey_by_calls(heap, std::move(objects), true);
-  settle(heap, std::move(objects), survey_memory(heap));
-  heap.blocks->free_returned();
+  survey_in_place(heap, std::move(objects));
   return make_ready_future();
 }
 

@@ -97,7 +97,9 @@ inline global_address address_of_own(const heap_map& map, const void* object) {
       reinterpret_cast<std::uintptr_t>(object) - reinterpret_cast<std::uintptr_t>(map.own(0));
   if (!map.in_bounds({offset, map.rank()}, 0))
     fail("the object at {} was not made by this heap on rank {}", object, map.rank());
-  return map.address_of(map.rank(), offset);
+  const global_address address = map.address_of(map.rank(), offset);
+  map.block(address);
+  return address;
 }
 
 /// The address with its whole generation, or null if its object has been freed.

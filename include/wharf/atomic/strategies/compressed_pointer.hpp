@@ -13,7 +13,7 @@ struct compressed_pointer {
   static constexpr unsigned generation_bits = 0;
 
   static constexpr word encode(global_address address) {
-    if ((address.rank >> (64 - offset_bits) | address.offset >> offset_bits) != 0) [[unlikely]]
+    if (address.rank > UINT16_MAX || address.offset >= word{1} << offset_bits) [[unlikely]]
       refuse(address.rank, address.offset);
     return word{address.rank} << offset_bits | address.offset;
   }

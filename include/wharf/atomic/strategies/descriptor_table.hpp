@@ -26,7 +26,7 @@ struct basic_descriptor_table {
 
   static constexpr word encode(global_address address) {
     const word rank = address.rank;
-    if ((rank >> rank_bits | (address.offset & ~(reach - granule))) != 0) [[unlikely]]
+    if (rank >= word{1} << rank_bits || (address.offset & ~(reach - granule)) != 0) [[unlikely]]
       refuse(address.rank, address.offset);
     return rank << (64 - rank_bits) | address.offset / granule |
            word{address.generation(generation_bits)} << slot_bits;

@@ -1,0 +1,7 @@
+wharf_add_example(atomic_local wharf::atomic)
+wharf_add_example(atomic_global wharf::atomic wharf::mpi)
+wharf_add_example(atomic_queue wharf::atomic)
+wharf_add_example(atomic_strategy wharf::atomic)
+if(TARGET wharf::gmp)
+  wharf_add_example(exact_sum wharf::gmp wharf::mpi)
+endif()
