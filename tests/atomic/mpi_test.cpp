@@ -75,8 +75,9 @@ BOOST_AUTO_TEST_CASE(the_suite_holds) {
 // For Open MPI 4 when it may use only osc rdma.
 BOOST_AUTO_TEST_CASE(a_window_that_would_crash_is_refused, *boost::unit_test::disabled()) {
   wharf::parcelport<wharf::mpi_endpoint> port;
-  TEST_CONTAINS(test::error_of([&] { wharf::global_heap(port, {wharf::mib, atomic_way::network}); }),
-                "osc rdma crashes");
+  TEST_CONTAINS(
+      test::error_of([&] { wharf::global_heap(port, {wharf::mib, atomic_way::network}); }),
+      "osc rdma crashes");
   BOOST_CHECK_NO_THROW(test::check_everything(port, atomic_way::owner_calls));
   port.quiesce();
 }

@@ -62,10 +62,11 @@ BOOST_AUTO_TEST_CASE(the_suite_holds_when_messages_are_delayed_and_reordered) {
   for (unsigned seed = 1; seed <= (asked ? std::stoul(asked) : 3); ++seed) {
     test::unruly_endpoint::seed = seed;
     BOOST_TEST_CONTEXT("seed " << seed)
-    in_every_way(
-        2 + static_cast<int>(seed % 3),
-        [&](basic_port& port, atomic_way way) { test::check_everything(port, way, {seed, 10 * scale}); },
-        {.progress_thread = seed % 4 == 3});
+    in_every_way(2 + static_cast<int>(seed % 3),
+                 [&](basic_port& port, atomic_way way) {
+                   test::check_everything(port, way, {seed, 10 * scale});
+                 },
+                 {.progress_thread = seed % 4 == 3});
   }
 }
 

@@ -47,6 +47,12 @@ class heap_guard {
   /// Closes and opens again, so what was loaded before may be freed.
   void renew() { heap_->guards.repin(held_); }
 
+  /// Like the heap's `make`, and cheaper. It may `renew`, so call it before loading anything.
+  template <class T, class... Args>
+  [[nodiscard]] global_ptr<T> renew_and_make(Args&&... args) {
+    return global_ptr<T>(detail::make_object_in<T>(*heap_, held_, std::forward<Args>(args)...));
+  }
+
  private:
   friend class global_heap;
 
@@ -173,15 +179,6 @@ class global_heap {
   /// Open one before loading a pointer whose object somebody may retire. It sends no message.
   [[nodiscard]] heap_guard pin() { return heap_guard(core_); }
 
-  /// Both `make` and `pin`, for the price of one.
-  template <class T, class... Args>
-  [[nodiscard]] std::pair<global_ptr<T>, heap_guard> make_and_pin(Args&&... args) {
-    heap_guard guard(core_);
-    const global_ptr<T> made(
-        detail::make_object_in<T>(core_, guard.held_, std::forward<Args>(args)...));
-    return {made, std::move(guard)};
-  }
-
   /// Has an object, which no atomic variable may lead to any more, freed by its owner once the
   /// guards that are open now have closed. Null is ignored.
   template <class T>
@@ -223,11 +220,15 @@ class global_heap {
   friend detail::heap_access;
 
   template <class V>
-  V read_field(detail::field place) const {
-    if (const V* const here = detail::reach<V>(core_.map, place)) [[likely]]
-      return *here;
+  [[gnu::always_inline]] V read_field(detail::field place) const {
+    const V* const here = detail::reach<V>(core_.map, place);
+    return here ? *here : read_and_wait<V>(place.object, place.offset);
+  }
+
+  template <class V>
+  [[gnu::noinline]] V read_and_wait(global_address object, std::size_t offset) const {
     core_.require_may_wait();
-    return detail::read_from_owner<V>(core_, place).get();
+    return detail::read_from_owner<V>(core_, {object, offset}).get();
   }
 
   template <class V>

@@ -20,7 +20,9 @@ class global_queue {
                      }))) {}
 
   void push(T value) const {
-    auto [added, guard] = heap_->make_and_pin<node>(typename link::cell{}, std::move(value));
+    heap_guard guard = heap_->pin();
+    const global_ptr<node> added =
+        guard.renew_and_make<node>(typename link::cell{}, std::move(value));
     for (detail::contention pace(tail_.way());; pace.lost(guard)) {
       global_ptr<node> last = tail_.load();
       global_ptr<node> next;
@@ -33,17 +35,9 @@ class global_queue {
   /// Gives nothing if the queue is empty.
   std::optional<T> pop() const {
     heap_guard guard = heap_->pin();
-    for (detail::contention pace(head_.way());; pace.lost(guard)) {
-      global_ptr<node> spent = head_.load();
-      const global_ptr<node> first = after(spent).load();
-      if (!first) return std::nullopt;
-      if (!head_.compare_exchange_strong(spent, first)) continue;
-      // The tail must leave a node before that is retired.
-      if (global_ptr<node> last = tail_.load(); last == spent)
-        tail_.compare_exchange_strong(last, first);
-      guard.retire(spent);
-      return heap_->read(first, &node::value);
-    }
+    const global_ptr<node> first = advance(guard);
+    if (!first) return std::nullopt;
+    return heap_->read(first, &node::value);
   }
 
   bool empty() const {
@@ -71,6 +65,21 @@ class global_queue {
 
   global_queue(global_heap& heap, rank_id home, global_ptr<node> first)
       : heap_(&heap), head_(heap, home, first), tail_(heap, home, first) {}
+
+  /// Gives the node whose value is this caller's, or null.
+  global_ptr<node> advance(heap_guard& guard) const {
+    for (detail::contention pace(head_.way());; pace.lost(guard)) {
+      global_ptr<node> spent = head_.load();
+      const global_ptr<node> first = after(spent).load();
+      if (!first) return nullptr;
+      if (!head_.compare_exchange_strong(spent, first)) continue;
+      // The tail must leave a node before that is retired.
+      if (global_ptr<node> last = tail_.load(); last == spent)
+        tail_.compare_exchange_strong(last, first);
+      guard.retire(spent);
+      return first;
+    }
+  }
 
   link after(global_ptr<node> each) const { return {*heap_, each, &node::next}; }
 

@@ -21,8 +21,9 @@ class heap_full : public error {
 namespace detail {
 
 /// Returns the offset of a free block, or 0.
-inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& held,
-                                  std::uint16_t id) {
+[[gnu::always_inline]] inline std::uint64_t try_allocate(heap_core& heap,
+                                                         const guard_table::lease& held,
+                                                         std::uint16_t id) {
   offsets& spare = held.cache().spare[std::min(id, size_class::small)];
   if (spare.empty()) [[unlikely]] {
     heap.blocks->take(id, spare);
@@ -34,14 +35,12 @@ inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& hel
   return offset;
 }
 
-/// Lets go of `held` meanwhile, as that may be what keeps blocks from being freed.
-[[gnu::cold]] inline std::uint64_t allocate_when_full(heap_core& heap, guard_table::lease& held,
-                                                      std::uint16_t id) {
+/// Returns the offset of a free block, once retired objects have made room.
+[[gnu::cold]] inline std::uint64_t allocate_when_full(heap_core& heap, std::uint16_t id) {
   const std::size_t stride = size_class::stride(id);
   const bool may_wait = !heap.port.in_handler() && stride < heap.map.capacity();
   const port_clock::time_point deadline = deadline_after(heap.options.patience);
   std::string cause = "retire objects, close old guards or raise heap_options::capacity";
-  held.release();
   for (bool again = true; again;) {
     future<void> round = reclaim(heap);
     again = may_wait && port_clock::now() < deadline;
@@ -51,9 +50,7 @@ inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& hel
       cause = fmt::format("retired objects cannot be freed: {}", failure.what());
       again = false;
     }
-    held = heap.guards.pin();
-    if (const std::uint64_t offset = try_allocate(heap, held, id)) return offset;
-    held.release();
+    if (const std::uint64_t offset = try_allocate(heap, heap.guards.borrow(), id)) return offset;
     if (again) heap.port.wait_until([] { return false; }, std::chrono::microseconds(300));
   }
   throw heap_full(
@@ -61,9 +58,21 @@ inline std::uint64_t try_allocate(heap_core& heap, const guard_table::lease& hel
                   heap.map.rank(), heap.map.capacity(), stride, cause));
 }
 
+/// The same, without letting `held` keep any block from being freed.
+[[gnu::cold]] inline std::uint64_t allocate_when_full(heap_core& heap,
+                                                      const guard_table::lease& held,
+                                                      std::uint16_t id) {
+  const bool pinned = held.slot().since.exchange(guard_slot::unpinned) != guard_slot::unpinned;
+  const on_exit reopen([&] {
+    if (pinned) heap.guards.repin(held);
+  });
+  if (!held.cache().retired.empty()) pass_on_retired(heap, held.cache());
+  return allocate_when_full(heap, id);
+}
+
 /// Makes an object with `construct(place)`.
 template <class Construct>
-global_address allocate(heap_core& heap, guard_table::lease& held, std::uint16_t id,
+global_address allocate(heap_core& heap, const guard_table::lease& held, std::uint16_t id,
                         std::uint16_t finalizer, Construct construct) {
   std::uint64_t offset = try_allocate(heap, held, id);
   if (offset == 0) [[unlikely]]
@@ -87,7 +96,7 @@ global_address allocate(heap_core& heap, guard_table::lease& held, std::uint16_t
 
 /// `held` must not be protecting anything yet.
 template <class T, std::size_t Alignment = alignof(T), class... Args>
-global_address make_object_in(heap_core& heap, guard_table::lease& held, Args&&... args) {
+global_address make_object_in(heap_core& heap, const guard_table::lease& held, Args&&... args) {
   static_assert(Alignment <= cache_line, "a heap aligns objects to at most 64 bytes");
   constexpr std::uint16_t id = std::is_same_v<T, registration>
                                    ? size_class::registered
@@ -98,16 +107,15 @@ global_address make_object_in(heap_core& heap, guard_table::lease& held, Args&&.
 
 template <class T, std::size_t Alignment = alignof(T), class... Args>
 global_address make_object(heap_core& heap, Args&&... args) {
-  guard_table::lease held = heap.guards.borrow();
-  return make_object_in<T, Alignment>(heap, held, std::forward<Args>(args)...);
+  return make_object_in<T, Alignment>(heap, heap.guards.borrow(), std::forward<Args>(args)...);
 }
 
 inline global_address make_bytes(heap_core& heap, const_bytes data) {
-  guard_table::lease held = heap.guards.borrow();
-  return allocate(heap, held, size_class::of(data.size(), 1), 0, [&](std::byte* place) {
-    std::ranges::copy(data, place);
-    block_header::of(place).extra = data.size();
-  });
+  return allocate(heap, heap.guards.borrow(), size_class::of(data.size(), 1), 0,
+                  [&](std::byte* place) {
+                    std::ranges::copy(data, place);
+                    block_header::of(place).extra = data.size();
+                  });
 }
 
 }  // namespace detail

@@ -18,7 +18,7 @@ class contention {
     const auto end = std::chrono::steady_clock::now() + pause_;
     while (std::chrono::steady_clock::now() < end) {
     }
-    pause_ = std::min<std::chrono::nanoseconds>(2 * pause_, std::chrono::microseconds(32));
+    pause_ = std::min<std::chrono::nanoseconds>(2 * pause_, std::chrono::microseconds(64));
   }
 
   /// So that a thread that keeps losing does not hold up reclamation.
@@ -29,7 +29,7 @@ class contention {
 
  private:
   bool pauses_;
-  std::chrono::nanoseconds pause_ = std::chrono::microseconds(2);
+  std::chrono::nanoseconds pause_ = std::chrono::microseconds(4);
 };
 
 }  // namespace wharf::detail

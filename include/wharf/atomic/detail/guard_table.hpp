@@ -33,7 +33,6 @@ class guard_table {
    public:
     lease(guard_slot& slot, std::unique_ptr<slot_cache>& cache) : slot_(&slot), cache_(&cache) {}
 
-    void release() { slot_.reset(); }
     guard_slot& slot() const { return *slot_; }
     slot_cache& cache() const {
       if (!*cache_) [[unlikely]]
@@ -117,7 +116,7 @@ class guard_table {
     return own_->slots[index].since.compare_exchange_strong(expected, since);
   }
 
-  lease take(std::uint64_t since) {
+  [[gnu::always_inline]] lease take(std::uint64_t since) {
     static thread_local std::uint32_t habit = 0;
     std::uint32_t index = habit;
     if (index >= own_->slots_used || !try_take(index, since)) [[unlikely]]

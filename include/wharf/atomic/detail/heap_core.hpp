@@ -30,7 +30,7 @@ struct limbo {
   };
 
   std::atomic<std::size_t> count = 0;
-  std::mutex mutex;  ///< For the rest.
+  std::mutex mutex;                   ///< For the rest.
   std::vector<global_address> fresh;  ///< No survey has begun since they were retired.
   std::deque<lot> waiting;
   unsigned surveys = 0;  ///< Under way.

@@ -67,7 +67,7 @@ class heap_map {
 
   /// The block's `size` bytes, or null if they are not mapped here. Throws if no block could be at
   /// that address, or if it is mapped and its object has been freed.
-  std::byte* block(global_address address, std::size_t size = 0) const {
+  [[gnu::always_inline]] std::byte* block(global_address address, std::size_t size = 0) const {
     if (!in_bounds(address, size)) [[unlikely]]
       refuse(address, false);
     if (!maps(address.rank)) return nullptr;
@@ -78,7 +78,7 @@ class heap_map {
   }
 
   /// The same for the object, which is elsewhere if it was registered.
-  std::byte* object(global_address address, std::size_t size) const {
+  [[gnu::always_inline]] std::byte* object(global_address address, std::size_t size) const {
     if (!is_registered(address.offset)) [[likely]]
       return block(address, size);
     std::byte* const found = block(address);

@@ -87,7 +87,8 @@ inline void settle(heap_core& heap, addresses objects, survey found) {
   {
     const std::scoped_lock lock(all.mutex);
     if (!objects.empty()) all.waiting.push_back({found.epoch, std::move(objects)});
-    for (; !all.waiting.empty() && all.waiting.front().epoch <= found.oldest; all.waiting.pop_front())
+    for (; !all.waiting.empty() && all.waiting.front().epoch <= found.oldest;
+         all.waiting.pop_front())
       append(safe, std::move(all.waiting.front().objects));
   }
   all.count -= safe.size();

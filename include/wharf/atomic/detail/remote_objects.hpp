@@ -33,7 +33,7 @@ struct field {
 
 /// The field, if this rank can use it in place.
 template <class V>
-V* reach(const heap_map& map, field place) {
+[[gnu::always_inline]] inline V* reach(const heap_map& map, field place) {
   std::byte* const object = map.object(place.object, place.offset + sizeof(V));
   if (!object || (!Plain<V> && place.object.rank != map.rank())) return nullptr;
   return reinterpret_cast<V*>(object + place.offset);
