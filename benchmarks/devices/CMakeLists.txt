@@ -1,0 +1,17 @@
+find_package(TBB CONFIG QUIET)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_search_module(starpu QUIET IMPORTED_TARGET starpu-1.4 starpu-1.3)
+endif()
+if(NOT (TARGET wharf::opencl AND TBB_FOUND AND starpu_FOUND))
+  message(STATUS "wharf: leaving out bench-devices, which needs the opencl part, oneTBB and StarPU")
+  return()
+endif()
+
+add_executable(bench-devices-starpu starpu.cpp)
+target_link_libraries(bench-devices-starpu PRIVATE bench_support PkgConfig::starpu OpenCL::OpenCL)
+
+add_executable(bench-devices main.cpp balance.cpp overhead.cpp)
+target_link_libraries(bench-devices PRIVATE bench_support wharf::opencl TBB::tbb)
+target_compile_definitions(bench-devices PRIVATE STARPU_PROGRAM="$<TARGET_FILE:bench-devices-starpu>")
+add_dependencies(bench-devices bench-devices-starpu)
