@@ -188,7 +188,7 @@ sample split(double effort) {
 /// A stream of tasks with both bodies, four at a time, on a new pool of one host thread: with a
 /// device, against without. The device starts with nothing built.
 sample beside_the_host(int slowdown, double effort) {
-  workload work(std::vector<std::size_t>(100, 256), 200);
+  workload work(std::vector<std::size_t>(300, 256), 50);
   work.add_host_bodies(200);
   const auto stream = [&](const device_list& devices) {
     wharf::device_pool<wharf::earliest_finish, wharf::host_backend, wharf::opencl_backend> pool{

@@ -36,12 +36,15 @@ class basic_pool : protected pool_detail::any_scheduler {
   /// scheduler gives it a device. Throws if it is malformed or no device can run it.
   task_future submit(task work) {
     pool_detail::validate(work);
+    if (auto result = core_.mail.try_post(work)) return task_future(std::move(result));
     const auto lock = acquire();
-    core_.check_devices(work, work.kinds());
-    task_future future(core_.admit(std::move(work)).result);
-    core_.route();
-    core_.devices.offer();
-    return future;
+    core_.check_devices(work);
+    core_.collect_mail();
+    pool_detail::job& added = core_.admit(std::move(work));
+    std::shared_ptr<pool_detail::outcome> result = outcomes_.make();
+    added.result = result.get();
+    core_.dispatch();
+    return task_future(std::move(result));
   }
 
   /// Submits a copy of each task. If no device can run one of them, it submits none.
@@ -49,7 +52,7 @@ class basic_pool : protected pool_detail::any_scheduler {
     const std::span<const task_pool::range> ranges = tasks.ranges();
     {
       const auto lock = acquire();
-      for (const task& work : tasks.tasks()) core_.check_devices(work, work.kinds());
+      for (const task& work : tasks.tasks()) core_.check_devices(work);
     }
     std::size_t done = 0;
     for (const task_pool::range& range : ranges) {
@@ -118,18 +121,15 @@ class basic_pool : protected pool_detail::any_scheduler {
  private:
   friend class device_link;
 
-  /// The lock is held for microseconds, which is less than it takes to sleep and be woken.
   std::unique_lock<std::mutex> acquire() const {
-    for (int tries = 0; tries < 500; ++tries)
-      if (mutex_.try_lock()) return {mutex_, std::adopt_lock};
-    return std::unique_lock(mutex_);
+    return pool_detail::lock_briefly_spinning(mutex_);
   }
 
   /// In portions, so that the devices can start on a long list, yet the scheduler has a choice.
   void admit(std::span<const task> tasks, const task_pool::range* range = nullptr) {
     std::shared_ptr<pool_detail::pinned_range> shared;
     if (range) shared = std::make_shared<pool_detail::pinned_range>(range->kinds);
-    const per_device_array<char> baton(1);
+    const per_device_array<char> baton(1);  // Tasks that all write it run one after another.
     std::vector<task> copies;
     for (; !tasks.empty(); tasks = tasks.subspan(copies.size())) {
       const std::span<const task> portion = tasks.first(std::min<std::size_t>(tasks.size(), 128));
@@ -137,10 +137,8 @@ class basic_pool : protected pool_detail::any_scheduler {
       if (range && range->serial)
         for (task& copy : copies) copy.data.push_back(inout(baton));
       const auto lock = acquire();
-      const detail::on_exit start([&] {
-        core_.route();
-        core_.devices.offer();
-      });
+      const detail::on_exit start([&] { core_.dispatch(); });
+      core_.collect_mail();
       for (task& copy : copies) core_.admit(std::move(copy), shared);
     }
   }
@@ -148,6 +146,7 @@ class basic_pool : protected pool_detail::any_scheduler {
   mutable std::mutex mutex_;
   std::condition_variable all_finished_;
   pool_detail::pool_core core_{this, *this};
+  pool_detail::outcome_source outcomes_{this};
   std::atomic<bool> recording_ = false;
   bool closed_ = false;
 };

@@ -20,7 +20,7 @@ class device_link {
     const auto lock = pool.acquire();
     seat_ = &pool.core_.devices.add(std::move(device));
     pool.core_.devices.wait_for_work(*seat_);
-    pool.core_.devices.offer();
+    pool.core_.dispatch();
   }
 
   pool_detail::seat& seat() const { return *seat_; }
@@ -32,12 +32,11 @@ class device_link {
   order exchange(const pool_detail::batch_report& ended, bool has_room = true) {
     const auto lock = pool_->acquire();
     pool_detail::pool_core& core = pool_->core_;
-    if (!ended.jobs.empty()) {
-      core.retire(*seat_, ended);
-      if (core.unfinished == 0) pool_->all_finished_.notify_all();
-    }
+    if (!ended.jobs.empty()) core.retire(*seat_, ended);
+    if (seat_->is_host()) core.collect_mail(core.devices.appetite(*seat_));
     const bool dealt = has_room && core.devices.deal(*seat_);
-    core.devices.offer();
+    core.dispatch();
+    if (core.unfinished == 0) pool_->all_finished_.notify_all();
     // A scheduler that goes by estimates may change its mind as time passes.
     const bool passed_over = has_room && !dealt && core.devices.may_reconsider(*seat_);
     patience_ = passed_over ? std::clamp(2 * patience_, milliseconds(1), milliseconds(100))
@@ -55,7 +54,7 @@ class device_link {
   pool_detail::job& swap_for_rehearsal(pool_detail::job& real, task copy) const {
     const auto lock = pool_->acquire();
     pool_detail::job& stand_in = pool_->core_.swap_for_rehearsal(*seat_, real, std::move(copy));
-    pool_->core_.devices.offer();
+    pool_->core_.dispatch();
     return stand_in;
   }
 

@@ -30,6 +30,7 @@ class device_pool final : public basic_pool {
   device_pool(Policy scheduler, Backends... backends) : scheduler_(std::move(scheduler)) {
     sees_devices = pool_detail::SeesDevices<Policy>;
     rehearses = requires { requires Policy::rehearses; };
+    oldest_first = requires { requires Policy::oldest_first; };
     try {
       (add(std::move(backends)), ...);
     } catch (...) {

@@ -11,6 +11,9 @@ namespace wharf {
 /// Gives the oldest ready task to whichever device asks first.
 class greedy {
  public:
+  /// Lets the pool put off pushing the later tasks of a long queue.
+  static constexpr bool oldest_first = true;
+
   static void add_device(device_id) {}
   void push(const ready_task& task) { ready_.push(task); }
   std::optional<task_id> next(device_id device, const device_view& devices) {

@@ -26,6 +26,7 @@ class any_scheduler {
 
   bool sees_devices = false;
   bool rehearses = false;
+  bool oldest_first = false;
 
  protected:
   ~any_scheduler() = default;
@@ -40,6 +41,7 @@ class dealer {
 
   seat_list seats;
   estimator estimates;
+  std::size_t unadmitted = 0;  ///< Host tasks that are known to be in the inbox.
 
   std::size_t count(device_kind kinds) const {
     return kinds == device_kind::any ? seats.size() : devices_[static_cast<std::size_t>(kinds)];
@@ -89,6 +91,18 @@ class dealer {
     if (!std::exchange(device.asking, true)) asking_.push_back(&device);
   }
 
+  bool hosts_are_busy() const {
+    return count(device_kind::host) > 0 && std::ranges::none_of(asking_, &seat::is_host);
+  }
+
+  /// How many tasks to admit from the inbox before dealing to a host thread. One that admits only
+  /// its own next batch keeps the jobs in its own cache.
+  std::size_t appetite(const seat& device) {
+    if (!scheduler_.oldest_first) return SIZE_MAX;
+    const std::size_t batch = device.hand.size() * (device.hand_is_closed ? 1 : 2) + 2;
+    return batch - std::min(batch, available(device_kind::host));
+  }
+
   bool may_reconsider(const seat& device) {
     return scheduler_.sees_devices && holds_work_for(device.status.kind);
   }
@@ -125,8 +139,8 @@ class dealer {
 
  private:
   /// Batches are long enough to hide a trip to the pool, or to the driver and back.
-  static constexpr double host_batch_seconds = 100e-6;
-  static constexpr double opencl_batch_seconds = 1e-3;
+  static constexpr double host_batch_seconds = 200e-6;
+  static constexpr double opencl_batch_seconds = 2e-3;
   /// A longer job does not notice a trip through the scheduler.
   static constexpr double short_job_seconds = 300e-6;
 
@@ -187,7 +201,8 @@ class dealer {
     if (rivals == 0) return true;
     if (device.untimed_in_flight > 0) return false;
     const bool little = device.backlog < 3 * opencl_batch_seconds;
-    return available(device.status.kind) > rivals * device.in_flight * (little ? 1 : 16);
+    const std::size_t work = available(device.status.kind) + (device.is_host() ? unadmitted : 0);
+    return work > rivals * device.in_flight * (little ? 1 : 16);
   }
 
   job* next_scheduled(seat& device) {

@@ -10,9 +10,9 @@
 
 #include <wharf/device/detail/history.hpp>
 #include <wharf/device/detail/host_access.hpp>
+#include <wharf/device/detail/outcome.hpp>
 #include <wharf/device/detail/speed_model.hpp>
 #include <wharf/device/task.hpp>
-#include <wharf/device/task_future.hpp>
 
 namespace wharf::pool_detail {
 
@@ -47,11 +47,13 @@ struct job_progress {
   device_kind kinds = device_kind::none;
   bool leads = false;    ///< Dependants may queue behind it on its device before it ends.
   bool follows = false;  ///< It did so, and must wait for the device's earlier batches.
+  bool plain = false;    ///< Its task has only a host body and a cost.
   bool timed = true;     ///< Whether its time says anything about its family.
   std::uint32_t blockers = 0;
   std::uint32_t leading_blockers = 0;
   std::uint32_t pieces_left = 0;
   device_id device = no_device;  ///< Where it started; until then, where its leading blockers did.
+  outcome* result = nullptr;     ///< Null if it has no future.
   job* whole = nullptr;
   family_speeds* speeds = nullptr;
   double predicted = 0;  ///< Seconds on its device; 0 if unknown.
@@ -60,7 +62,6 @@ struct job_progress {
 /// A task inside a pool. The pool's lock guards it, until a device's thread is handed it.
 struct job : job_identity, job_progress {
   task_id id = 0;
-  std::shared_ptr<outcome> result;
   std::exception_ptr failure;
   std::shared_ptr<pinned_range> range;
   std::vector<job*> dependants;
@@ -109,7 +110,7 @@ struct job : job_identity, job_progress {
     }
     work.host = nullptr;
     work.kernel = nullptr;
-    if (stands_alone()) result->set(failure);
+    if (result && stands_alone()) result->set(failure);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include <wharf/core/error.hpp>
 #include <wharf/core/timeline.hpp>
 #include <wharf/device/detail/dealer.hpp>
+#include <wharf/device/detail/inbox.hpp>
 #include <wharf/device/detail/shares.hpp>
 #include <wharf/device/detail/task_graph.hpp>
 
@@ -18,8 +20,10 @@ namespace wharf::pool_detail {
 /// Takes jobs from admission to retirement. The pool's lock guards it.
 class pool_core {
  public:
-  pool_core(const void* pool, any_scheduler& scheduler) : graph(pool), devices(graph, scheduler) {}
+  pool_core(const void* pool, any_scheduler& scheduler)
+      : mail(pool), graph(pool), devices(graph, scheduler) {}
 
+  inbox mail;
   task_graph graph;
   dealer devices;
   std::size_t unfinished = 0;
@@ -27,7 +31,8 @@ class pool_core {
   std::vector<timeline::event> events;
 
   /// Throws unless some device can run the task.
-  void check_devices(const task& work, device_kind kinds) const {
+  void check_devices(const task& work) const {
+    const device_kind kinds = work.kinds();
     if (work.device) {
       if (*work.device >= devices.seats.size())
         fail("the task names device {}, but the pool has {}", *work.device, devices.seats.size());
@@ -42,26 +47,35 @@ class pool_core {
         "the system an OpenCL driver");
   }
 
+  /// Call `collect_mail` first, and `dispatch` afterwards.
   job& admit(task&& work, const std::shared_ptr<pinned_range>& range = nullptr) {
-    job& added = graph.add(std::move(work));
-    added.speeds = &devices.estimates.speeds_of(added.work);
+    job& added = count_in(graph.add(std::move(work)));
     if (range) {
       added.range = range;
       added.kinds = range->kinds;
     }
-    ++unfinished;
     return added;
   }
 
-  /// Passes on the jobs that have become ready.
-  void route() {
-    for (job* ready : graph.ready) {
-      if (ready->role == job_role::whole)
-        divide(*ready);
-      else
-        devices.route(*ready);
+  void collect_mail(std::size_t most = SIZE_MAX) {
+    mail.deliver(most, [&](inbox::letter& letter) {
+      count_in(graph.add_plain(letter.host, letter.cost)).result = letter.result;
+    });
+    devices.unadmitted = mail.undelivered();
+    route();
+  }
+
+  /// Gives waiting devices what there is. The inbox is open only while no host thread waits.
+  void dispatch() {
+    route();
+    devices.offer();
+    if (!devices.hosts_are_busy()) {
+      mail.set_open(false);
+      const std::size_t before = unfinished;
+      collect_mail();
+      if (unfinished > before) devices.offer();
     }
-    graph.ready.clear();
+    mail.set_open(devices.hosts_are_busy());
   }
 
   void retire(seat& device, const batch_report& batch) {
@@ -110,6 +124,23 @@ class pool_core {
   }
 
  private:
+  job& count_in(job& added) {
+    added.speeds = &devices.estimates.speeds_of(added.work);
+    ++unfinished;
+    return added;
+  }
+
+  /// Passes on the jobs that have become ready.
+  void route() {
+    for (job* ready : graph.ready) {
+      if (ready->role == job_role::whole)
+        divide(*ready);
+      else
+        devices.route(*ready);
+    }
+    graph.ready.clear();
+  }
+
   void retire_task(job& done, seat& device) {
     if (done.role == job_role::ordinary) ++device.status.tasks_run;
     if (done.failure) {
@@ -118,7 +149,7 @@ class pool_core {
         if (use.writes) spoiled_.emplace_back(use.array);
     }
     graph.remove(done);
-    if (!done.stands_alone()) done.result->set(done.failure);
+    if (done.result && !done.stands_alone()) done.result->set(done.failure);
     --unfinished;
   }
 

@@ -33,7 +33,7 @@ struct seat {
   const void* memory = nullptr;  ///< Null for the host's.
   std::uint32_t first_lane = 0;
   std::uint32_t lanes = 1;
-  std::size_t most_at_once = 256;  ///< In one batch.
+  std::size_t most_at_once = 1024;  ///< In one batch.
   std::shared_ptr<doorbell> bell = std::make_shared<doorbell>();
 
   /// The next batch. The device's thread may use it between exchanges, once it has been dealt.

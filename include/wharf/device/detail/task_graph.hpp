@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -29,23 +30,18 @@ class task_graph {
 
   /// A job outside the graph.
   job& make(task&& work, job_role role) {
-    if (spare_.empty()) {
-      spare_.push_back(jobs_.emplace_back(std::make_unique<job>()).get());
-      spare_.back()->id = jobs_.size() - 1;
-    }
-    job& made = *spare_.back();
-    spare_.pop_back();
-    static_cast<job_progress&>(made) = {.role = role, .kinds = work.kinds()};
-    made.serial = ++serials_;
+    job& made = blank();
+    made.role = role;
+    made.kinds = work.kinds();
     made.work = std::move(work);
     return made;
   }
 
   void recycle(job& done) {
     done.serial = 0;
-    done.work.data.clear();
+    if (!done.plain) done.work = {};
+    if (done.result) done.result->retire();
     done.range = nullptr;
-    if (done.failure) done.result = nullptr;
     done.failure = nullptr;
     spare_.push_back(&done);
   }
@@ -55,13 +51,18 @@ class task_graph {
     claim(work.data);
     const bool whole = work.where != placement::one_device;
     job& added = make(std::move(work), whole ? job_role::whole : job_role::ordinary);
-    if (added.result.use_count() == 1)
-      added.result->restart();
-    else
-      added.result = std::make_shared<outcome>(pool_);
-    if (!added.work.data.empty()) wait_for_arrays(added);
+    wait_for_arrays(added);
     join_phase(added);
-    review(added);
+    return added;
+  }
+
+  job& add_plain(std::function<void()>& host, double cost) {
+    job& added = blank();
+    added.plain = true;
+    added.kinds = device_kind::host;
+    added.work.host.swap(host);
+    added.work.cost = cost;
+    join_phase(added);
     return added;
   }
 
@@ -93,6 +94,18 @@ class task_graph {
     std::size_t unfinished = 0;
     std::vector<job*> held;
   };
+
+  job& blank() {
+    if (spare_.empty()) {
+      spare_.push_back(jobs_.emplace_back(std::make_unique<job>()).get());
+      spare_.back()->id = jobs_.size() - 1;
+    }
+    job& made = *spare_.back();
+    spare_.pop_back();
+    static_cast<job_progress&>(made) = {};
+    made.serial = ++serials_;
+    return made;
+  }
 
   void claim(std::span<const array_use> data) {
     for (std::size_t i = 0; i < data.size(); ++i) {
@@ -150,9 +163,11 @@ class task_graph {
       phases_.emplace_back();
     sync_due_ = added.work.sync_after;
     ++phases_.back().unfinished;
-    if (phases_.size() == 1) return;
-    phases_.back().held.push_back(&added);
-    ++added.blockers;
+    if (phases_.size() > 1) {
+      phases_.back().held.push_back(&added);
+      ++added.blockers;
+    }
+    review(added);
   }
 
   void leave_phase() {

@@ -37,9 +37,7 @@ class opencl_backend {
       seat->memory = state.memory.get();
       seat->lanes = options_.coarse ? 1 : options_.queues;
       if (options_.coarse) seat->most_at_once = 1;
-      while (state.queues.size() < seat->lanes)
-        state.queues.push_back(
-            pool_detail::make_queue(state.memory->device.context, device.handle()));
+      while (state.queues.size() < seat->lanes) state.queues.emplace_back(state.memory->device);
       threads_.emplace_back(serve, std::move(member), device_link(pool, std::move(seat)));
     }
   }

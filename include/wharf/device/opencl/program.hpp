@@ -40,6 +40,7 @@ class program {
                    const Arguments&... arguments) const {
     pool_detail::kernel_step step{.program = text_, .name = std::move(kernel), .range = range};
     std::vector<array_use> data;
+    data.reserve((std::size_t{0} + ... + std::is_same_v<Arguments, array_use>));
     step.arguments.reserve(sizeof...(arguments));
     (step.arguments.push_back(freeze(arguments, data)), ...);
     return assemble(std::move(step), std::move(data));
@@ -67,15 +68,13 @@ class program {
     }
   }
 
-  static wharf::task assemble(pool_detail::kernel_step step, std::vector<array_use> data) {
+  static wharf::task assemble(pool_detail::kernel_step&& step, std::vector<array_use>&& data) {
     step.range.validate();
     step.key = pool_detail::mix_hashes(step.program->hash, detail::stable_hash(step.name));
     step.array_count = data.size();
     for (array_use& use : data) pool_detail::fit_to_range(use, step.range);
     wharf::task made{.cost = static_cast<double>(step.range.items()), .data = std::move(data)};
-    std::vector<pool_detail::kernel_step> steps;
-    steps.push_back(std::move(step));
-    made.kernel = std::make_shared<pool_detail::kernel_body>(std::move(steps));
+    made.kernel = std::make_shared<pool_detail::kernel_body>(std::move(step));
     return made;
   }
 
@@ -91,7 +90,7 @@ inline task in_sequence(const std::vector<task>& steps) {
   for (const task& each : steps) {
     if (!each.kernel || each.host || each.callback)
       fail("in_sequence takes tasks that have a kernel, and no host body or callback");
-    for (const pool_detail::kernel_step& step : pool_detail::body_of(each).steps)
+    for (const pool_detail::kernel_step& step : pool_detail::body_of(each).steps())
       all.emplace_back(step).first_array += joined.data.size();
     joined.data.insert(joined.data.end(), each.data.begin(), each.data.end());
     joined.cost += each.cost;
@@ -123,10 +122,10 @@ inline task opencl_task(std::string name, std::vector<array_use> data,
   for (const array_use& use : data)
     if (use.elements_per_item > 0) fail("partial() follows a kernel's range: use slice() here");
   const std::size_t key = detail::stable_hash(name);
-  const pool_detail::kernel_step step{
+  pool_detail::kernel_step step{
       .name = std::move(name), .key = key, .custom = std::move(body), .array_count = data.size()};
   return {.data = std::move(data),
-          .kernel = std::make_shared<pool_detail::kernel_body>(std::vector{step})};
+          .kernel = std::make_shared<pool_detail::kernel_body>(std::move(step))};
 }
 
 }  // namespace wharf

@@ -81,10 +81,10 @@ T query_value(Query query, Arguments... arguments) {
   return value;
 }
 
-inline cl::CommandQueue make_queue(const cl::Context& context, const cl::Device& device) {
+inline cl::CommandQueue make_queue(const cl::Context& context, const cl::Device& device,
+                                   cl_command_queue_properties properties = 0) {
   cl_int code = CL_SUCCESS;
-  cl::CommandQueue queue(
-      clCreateCommandQueue(context(), device(), CL_QUEUE_PROFILING_ENABLE, &code));
+  cl::CommandQueue queue(clCreateCommandQueue(context(), device(), properties, &code));
   check_cl(code, "create a command queue");
   return queue;
 }

@@ -13,6 +13,16 @@
 
 namespace wharf::pool_detail {
 
+/// A lane uses one at a time. Time stamps cost too much for a batch of tiny kernels.
+struct queue_pair {
+  explicit queue_pair(const hardware& owner)
+      : timed(make_queue(owner.context, owner.device, CL_QUEUE_PROFILING_ENABLE)),
+        plain(make_queue(owner.context, owner.device)) {}
+
+  cl::CommandQueue timed;
+  cl::CommandQueue plain;
+};
+
 /// What a device keeps from one pool to the next.
 struct device_state {
   device_state(cl::Device device, const opencl_device_options& options)
@@ -26,7 +36,7 @@ struct device_state {
   /// Whoever sets it may use the rest.
   std::atomic<bool> in_pool = false;
   launcher commands;
-  std::vector<cl::CommandQueue> queues;
+  std::vector<queue_pair> queues;
   std::uint64_t batches = 0;
 };
 

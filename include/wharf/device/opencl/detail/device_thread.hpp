@@ -45,12 +45,15 @@ class device_thread {
     while (std::ranges::count(in_flight_, lane, &batch::lane) > 0) ++lane;
     const timing quality = in_flight_.empty() ? timing::clean : timing::overlapped;
     for (batch& other : in_flight_) other.quality = std::max(other.quality, quality);
+    const queue_pair& queues = device_.queues[lane];
+    const bool recording = link_.recording();
+    const bool timed = recording || link_.seat().hand.size() < 32;
     batch& current = in_flight_.emplace_back(batch{.serial = ++device_.batches,
                                                    .lane = lane,
-                                                   .queue = &device_.queues[lane],
+                                                   .queue = timed ? &queues.timed : &queues.plain,
                                                    .in_flight = &in_flight_,
                                                    .jobs = link_.seat().hand,
-                                                   .recording = link_.recording(),
+                                                   .recording = recording,
                                                    .quality = quality});
     if (current.jobs.back()->role == job_role::borrowed) rehearse(current.jobs.back());
     current.start = timeline::now();

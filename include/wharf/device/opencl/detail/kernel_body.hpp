@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -64,19 +65,19 @@ inline void fit_to_range(array_use& use, const kernel_range& range) {
 
 class kernel_body final : public device_body {
  public:
-  explicit kernel_body(std::vector<kernel_step> in_order) : steps(std::move(in_order)) {
-    for (const kernel_step& step : steps) {
-      name += (name.empty() ? "" : ", ") + step.name;
-      family = mix_hashes(family, step.key);
-      arrays = step.first_array + step.array_count;
-    }
-    const kernel_range& range = steps.front().range;
-    if (steps.size() == 1 && range.local.axes > 0)
+  /// Most tasks have one step, which then needs no allocation of its own.
+  explicit kernel_body(kernel_step&& step) : only_(std::move(step)) {
+    describe();
+    const kernel_range& range = only_.range;
+    if (range.local.axes > 0)
       layers = range.global.sizes[range.last_axis()] / range.local.sizes[range.last_axis()];
+  }
+  explicit kernel_body(std::vector<kernel_step> in_order) : several_(std::move(in_order)) {
+    describe();
   }
 
   task piece(const task& whole, std::size_t first, std::size_t count) const override {
-    kernel_step step = steps.front();
+    kernel_step step = only_;
     kernel_range& range = step.range;
     const unsigned axis = range.last_axis();
     range.offset.axes = range.global.axes;
@@ -85,11 +86,26 @@ class kernel_body final : public device_body {
     task part{.data = whole.data};
     part.data.erase(part.data.begin() + static_cast<std::ptrdiff_t>(arrays), part.data.end());
     for (array_use& use : part.data) fit_to_range(use, range);
-    part.kernel = std::make_shared<kernel_body>(std::vector{std::move(step)});
+    part.kernel = std::make_shared<kernel_body>(std::move(step));
     return part;
   }
 
-  std::vector<kernel_step> steps;
+  std::span<const kernel_step> steps() const {
+    return several_.empty() ? std::span(&only_, 1) : std::span(several_);
+  }
+
+ private:
+  void describe() {
+    for (const kernel_step& step : steps()) {
+      if (!name.empty()) name += ", ";
+      name += step.name;
+      family = mix_hashes(family, step.key);
+      arrays = step.first_array + step.array_count;
+    }
+  }
+
+  std::vector<kernel_step> several_;
+  kernel_step only_;
 };
 
 inline const kernel_body& body_of(const task& work) {

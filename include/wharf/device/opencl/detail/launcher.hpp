@@ -28,12 +28,12 @@ class launcher final : opencl_launch {
     const std::span<const array_use> data = std::span(subject.work.data).first(body.arrays);
     batch_ = &current;
     instances_.clear();
-    for (const kernel_step& step : body.steps)  // A program that does not build moves nothing.
+    for (const kernel_step& step : body.steps())  // A program that does not build moves nothing.
       instances_.push_back(step.custom ? nullptr : &kernels_.get(step, current));
     if (subject.follows) current.wait_for(current.serial);
     arrays.bind(current, data, bound_);
-    for (std::size_t i = 0; i < body.steps.size(); ++i) {
-      const kernel_step& step = body.steps[i];
+    for (std::size_t i = 0; i < body.steps().size(); ++i) {
+      const kernel_step& step = body.steps()[i];
       step_data_ = data.subspan(step.first_array, step.array_count);
       step_arrays_ = std::span(bound_).subspan(step.first_array, step.array_count);
       if (instances_[i]) instances_[i]->set_arguments(step, step_arrays_);
