@@ -105,9 +105,7 @@ device_list warmed(const device_list& devices) {
   return devices;
 }
 
-sample runs_per_second(double ours, double ideal, std::string note = {}) {
-  return {"", 1 / ours, 1 / ideal, {std::move(note)}};
-}
+sample runs_per_second(double ours, double ideal) { return {"", 1 / ours, 1 / ideal, {}}; }
 
 sample tiles(double effort) {
   const device_list devices = warmed({core(0), core(1)});

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <string>
 #include <thread>
 #include <vector>
@@ -24,8 +25,8 @@ namespace {
 
 using words = wharf::device_array<std::uint32_t>;
 
-sample per_second(double count, const medians& seconds, std::string note = {}) {
-  return {"", count / seconds.ours, count / seconds.baseline, {std::move(note)}};
+sample per_second(double count, const medians& seconds) {
+  return {"", count / seconds.ours, count / seconds.baseline, {}};
 }
 
 /// How the tiny kernels are run.
@@ -120,7 +121,6 @@ sample against_opencl(const tiny_run& run, double effort) {
 
 struct starpu_settings {
   const char* scheduler;
-  int pipeline;
   int pocl_threads;
 };
 
@@ -130,20 +130,29 @@ double with_starpu(const starpu_settings& settings, bool transfers) {
   return std::stod(
       run({"env", "STARPU_HOME=" + home, "STARPU_SILENT=1", "STARPU_NCPU=0", "STARPU_NOPENCL=1",
            "STARPU_OPENCL_ON_CPUS=1", "STARPU_OPENCL_ONLY_ON_CPUS=1", "STARPU_WORKERS_NOBIND=1",
-           fmt::format("STARPU_SCHED={}", settings.scheduler),
-           fmt::format("STARPU_OPENCL_PIPELINE={}", settings.pipeline),
+           fmt::format("STARPU_SCHED={}", settings.scheduler), "STARPU_OPENCL_PIPELINE=4",
            fmt::format("POCL_MAX_PTHREAD_COUNT={}", settings.pocl_threads), STARPU_PROGRAM,
            transfers ? "transfer" : "resident"}));
 }
 
-sample against_starpu(const tiny_run& run, starpu_settings best, double effort) {
+/// Each round counts StarPU's best. Its schedulers differ by less than the noise, so only a longer
+/// run tries them all; a second PoCL thread helps it only without transfers.
+sample against_starpu(const tiny_run& run, double effort) {
+  std::vector<starpu_settings> candidates;
+  for (const char* scheduler : {"eager", "lws", "prio", "dmda"}) {
+    for (const int threads : {1, 2})
+      if (threads == 1 || effort > 1 || !run.transfers) candidates.push_back({scheduler, threads});
+    if (effort <= 1) break;
+  }
+  const auto best = [&] {
+    double seconds = std::numeric_limits<double>::infinity();
+    for (const starpu_settings& each : candidates)
+      seconds = std::min(seconds, with_starpu(each, run.transfers));
+    return seconds;
+  };
   with_wharf ours;
   ours(run);
-  const medians seconds = alternate([&] { return ours(run); },
-                                    [&] { return with_starpu(best, run.transfers); }, 4 * effort);
-  return per_second(run.tasks, seconds,
-                    fmt::format("{}, pipeline {}, PoCL threads {}", best.scheduler, best.pipeline,
-                                best.pocl_threads));
+  return per_second(run.tasks, alternate([&] { return ours(run); }, best, 4 * effort));
 }
 
 /// A chain of multiplications, which the compiler cannot shorten.
@@ -203,10 +212,8 @@ std::vector<device_case> overhead_cases() {
   const tiny_run transfers{.arrays = tiny::tasks, .transfers = true};
   const char* const unit = "tasks/s";
   return {
-      {"tiny-vs-starpu", unit, 3,
-       bind_front(against_starpu, tiny_run{}, starpu_settings{"eager", 4, 1})},
-      {"transfer-vs-starpu", unit, 5,
-       bind_front(against_starpu, transfers, starpu_settings{"eager", 4, 1})},
+      {"tiny-vs-starpu", unit, 3, bind_front(against_starpu, tiny_run{})},
+      {"transfer-vs-starpu", unit, 5, bind_front(against_starpu, transfers)},
       {"tiny-vs-raw", unit, 0.67, bind_front(against_opencl, tiny_run{.callbacks = true})},
       {"host-tasks", unit, 1,
        bind_front(

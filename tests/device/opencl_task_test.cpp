@@ -96,6 +96,24 @@ BOOST_AUTO_TEST_CASE(several_kernels_give_results_of_varying_size) {
   TEST_CONTAINS(failure_of(add(in(x), out(y).counted_by(counts))), "must write all the counts");
 }
 
+BOOST_AUTO_TEST_CASE(a_host_body_fetches_its_inputs_and_not_what_its_kernels_pass_on) {
+  mixed_pool<> pool{wharf::host_backend(1), opencl_backend({device})};
+  const words between(array_length);
+  const wharf::task copy =
+      kernels.task("blend", {array_length, 16}, in(x), out(between), 0U, 0U, 0U);
+  wharf::task work = wharf::in_sequence({copy, add(in(between), inout(y))});
+  pool.submit(work);
+  work.host = [&] { ++y.write()[1]; };
+  work.device = 0;
+  pool.submit(work).get();
+  BOOST_TEST(downloaded() == array_bytes);
+  BOOST_TEST(y.read()[1] == 9U);
+
+  pool.submit(add(in(x), inout(y)));
+  pool.submit({[&] { y.write()[0] = y.read()[1]; }, 1, {out(y), in(y)}});
+  BOOST_TEST(y.read()[0] == 10U);
+}
+
 BOOST_AUTO_TEST_CASE(a_custom_body_enqueues_its_own_commands) {
   const auto add_nine = [](wharf::opencl_launch& launch) {
     cl::Kernel kernel = launch.kernel(kernels, "add");
@@ -137,6 +155,7 @@ BOOST_AUTO_TEST_CASE(results_outlive_their_device) {
 
 BOOST_AUTO_TEST_CASE(empty_ranges_and_arrays_do_nothing) {
   run_on(device, kernels.task("add", {0, 16}, in(words(0)), inout(y).partial(), 1U));
+  run_on(device, kernels.task("add", {0, 16}, in(x), out(y).download(), 1U));
   BOOST_TEST(is_line(y, 1, 0));
 }
 

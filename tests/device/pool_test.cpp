@@ -40,6 +40,14 @@ template <class S>
 using pool_of = wharf::device_pool<S, wharf::host_backend>;
 using host_pool = pool_of<wharf::greedy>;
 
+/// Passes on what `greedy` chooses without a view of the devices.
+struct wrapper {
+  static void add_device(wharf::device_id) {}
+  void push(wharf::ready_task task) { inner.push(task); }
+  std::optional<wharf::task_id> next(wharf::device_id device) { return inner.next(device); }
+  wharf::greedy inner;
+};
+
 /// Gives out an id that it was never given, before each true one.
 struct liar : second_only {
   std::optional<wharf::task_id> next(wharf::device_id device) {
@@ -90,7 +98,7 @@ BOOST_AUTO_TEST_CASE(greedy_uses_every_device_at_once_and_keeps_the_order) {
   wide.finish();
 
   std::vector<int> order;
-  pool_of<wharf::greedy> narrow{wharf::host_backend(1)};
+  pool_of<wrapper> narrow{wharf::host_backend(1)};
   for (int i = 0; i < 5; ++i) narrow.submit({[&order, i] { order.push_back(i); }});
   narrow.finish();
   BOOST_TEST(order == (std::vector{0, 1, 2, 3, 4}), boost::test_tools::per_element());
@@ -114,6 +122,16 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(random_graphs_equal_sequential_execution, S, sched
   for (unsigned seed = 0; seed < test::stress_runs(40); ++seed) {
     pool_of<S> pool{wharf::host_backend(2 + seed % 3)};
     BOOST_TEST_REQUIRE(test::check_random_graph(pool, seed) == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(no_task_is_lost_as_threads_fall_idle_and_wake, S, schedulers) {
+  pool_of<S> pool{wharf::host_backend(2)};
+  std::atomic<unsigned> runs = 0;
+  for (unsigned round = 0; round < 10 * test::stress_runs(40); ++round) {
+    for (unsigned i = 0; i <= round % 9; ++i) pool.submit({[&] { ++runs; }});
+    pool.finish();
+    BOOST_TEST_REQUIRE(runs.exchange(0) == round % 9 + 1);
   }
 }
 
@@ -173,6 +191,26 @@ BOOST_AUTO_TEST_CASE(tasks_batched_behind_a_long_one_go_to_an_idle_thread) {
     pool.finish();
     BOOST_TEST(rest.try_wait());
   }
+}
+
+BOOST_AUTO_TEST_CASE(tasks_submitted_to_busy_threads_keep_their_order_and_futures) {
+  std::latch release(1);
+  std::vector<int> order;
+  std::vector<wharf::task_future> ends;
+  host_pool pool{wharf::host_backend(1)};
+  pool.submit({[&] { release.wait(); }});
+  for (int i = 0; i < 2000; ++i) {
+    const auto body = [&order, i] {
+      order.push_back(i);
+      if (i == 1234) throw std::runtime_error("1234");
+    };
+    ends.push_back(pool.submit({.host = body, .sync_after = i % 300 == 0}));
+    if (i == 1000) release.count_down();
+  }
+  BOOST_TEST(test::error_of([&] { ends[1234].get(); }) == "1234");
+  ends.back().get();
+  BOOST_TEST(std::ranges::all_of(ends, &wharf::task_future::ready));
+  BOOST_TEST((order.size() == 2000 && std::ranges::is_sorted(order)));
 }
 
 BOOST_AUTO_TEST_CASE(a_task_pool_is_enqueued_as_a_copy) {
@@ -251,6 +289,11 @@ BOOST_AUTO_TEST_CASE(an_array_serves_one_pool_at_a_time) {
   release.count_down();
   first.submit(both).get();
   second.submit(both).get();
+  for (std::uint32_t i = 1; i <= 200; ++i) {
+    (i % 2 == 0 ? first : second)
+        .submit({[&] { ++x.write()[0]; }, 1, {wharf::inout(x), wharf::in(x)}});
+    BOOST_TEST_REQUIRE(x.read()[0] == i);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(malformed_tasks_and_ranges_are_refused_when_fed) {

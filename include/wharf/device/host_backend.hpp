@@ -65,7 +65,8 @@ class host_backend {
   static void run_body(pool_detail::job& job, const void* pool) {
     pool_detail::this_task = {pool, job.work.data, true, true};
     try {
-      for (const array_use& use : job.work.data) pool_detail::prepare_on_host(use);
+      for (const array_use& use : job.work.data) pool_detail::fetch_input(use);
+      for (const array_use& use : job.work.data) pool_detail::mark_output(use, nullptr);
       job.work.host();
     } catch (...) {
       job.record_failure();

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -11,26 +12,13 @@
 #include <vector>
 
 #include <wharf/core/error.hpp>
+#include <wharf/device/detail/any_scheduler.hpp>
+#include <wharf/device/detail/batching.hpp>
 #include <wharf/device/detail/estimator.hpp>
 #include <wharf/device/detail/seat.hpp>
 #include <wharf/device/detail/task_graph.hpp>
 
 namespace wharf::pool_detail {
-
-/// A `Scheduler` without its type.
-class any_scheduler {
- public:
-  virtual void announce(device_id device) = 0;
-  virtual void push(const ready_task& task) = 0;
-  virtual std::optional<task_id> next(device_id device, const device_view& devices) = 0;
-
-  bool sees_devices = false;
-  bool rehearses = false;
-  bool oldest_first = false;
-
- protected:
-  ~any_scheduler() = default;
-};
 
 /// Deals ready jobs to devices in batches: first those pinned to a device, then the scheduler's
 /// choices, then those that can follow its running jobs. Not thread-safe.
@@ -57,7 +45,7 @@ class dealer {
   }
 
   void route(job& ready) {
-    const device_id device = destination(ready);
+    const device_id device = ready.destination();
     if (device != no_device) return pin(ready, *seats[device]);
     if (ready.range && std::exchange(ready.range->offered, true)) {
       ready.stage = job_stage::pinned;
@@ -138,12 +126,6 @@ class dealer {
   std::exception_ptr fault;
 
  private:
-  /// Batches are long enough to hide a trip to the pool, or to the driver and back.
-  static constexpr double host_batch_seconds = 200e-6;
-  static constexpr double opencl_batch_seconds = 2e-3;
-  /// A longer job does not notice a trip through the scheduler.
-  static constexpr double short_job_seconds = 300e-6;
-
   std::size_t& scheduled(device_kind kinds) { return scheduled_[static_cast<std::size_t>(kinds)]; }
 
   std::size_t available(device_kind kind) {
@@ -154,16 +136,6 @@ class dealer {
   /// A scheduler that cannot see kinds may be keeping any task for any device.
   bool holds_work_for(device_kind kind) {
     return available(scheduler_.sees_devices ? kind : device_kind::any) > 0;
-  }
-
-  static device_id destination(const job& subject) {
-    return subject.range ? subject.range->device : subject.work.device.value_or(no_device);
-  }
-
-  static void predict(job& subject, seat& device) {
-    const double seconds = subject.speeds->seconds(device.model, subject.weight()).value_or(0);
-    subject.predicted = subject.timed && seconds < 1e100 ? seconds : 0;
-    device.backlog += subject.predicted;
   }
 
   void fill(seat& device) {
@@ -218,11 +190,7 @@ class dealer {
     }
     --scheduled(chosen->kinds);
     predict(*chosen, device);
-    if ((chosen->kinds & device.status.kind) == device_kind::none)
-      chosen->failure = std::make_exception_ptr(
-          error("the scheduler gave a task to a device that it has no body for: check runs_on()"));
-    else if (needs_rehearsal(*chosen, device))
-      chosen->role = job_role::borrowed;
+    if (needs_rehearsal(*chosen, device)) chosen->role = job_role::borrowed;
     return chosen;
   }
 
@@ -236,7 +204,8 @@ class dealer {
       job* next = job_of(device.followers.front());
       const bool able = next != nullptr && can_follow(*next, device);
       // Many chains would stay here for ever while another device had nothing.
-      if (able && device.followers.size() > 4 && destination(*next) == no_device && rival_is_idle())
+      if (able && device.followers.size() > 4 && next->destination() == no_device &&
+          rival_is_idle())
         break;
       device.followers.pop_front();
       if (!able) continue;
@@ -252,24 +221,6 @@ class dealer {
         asking_, [](const seat* other) { return !other->is_host() && other->in_flight == 0; });
   }
 
-  static bool can_follow(const job& next, const seat& device) {
-    if (next.stage != job_stage::blocked || next.role != job_role::ordinary || !next.work.kernel ||
-        next.blockers != next.leading_blockers || next.device != device.id)
-      return false;
-    if ((next.range || next.work.device) && destination(next) != device.id) return false;
-    for (const array_use& use : next.work.data)
-      if (use.in_place) return false;
-    return next.speeds->seconds(device.model, next.weight()).value_or(1) < short_job_seconds;
-  }
-
-  static bool can_lead(const job& started, const seat& device) {
-    if (device.is_host() || device.most_at_once == 1 || started.role != job_role::ordinary ||
-        started.predicted == 0 || started.predicted >= short_job_seconds)
-      return false;
-    return std::ranges::none_of(
-        started.work.data, [](const array_use& use) { return use.in_place || use.reaches_host(); });
-  }
-
   void start(job& next, seat& device) {
     const bool was_pinned = next.stage == job_stage::pinned;
     next.stage = job_stage::started;
@@ -279,17 +230,17 @@ class dealer {
     device.hand.push_back(&next);
     device.hand_seconds += next.predicted;
 
-    bool last = next.predicted == 0 || device.hand.size() >= device.most_at_once;
-    if (device.is_host()) {
-      last = last || was_pinned || !next.stands_alone() || !scheduler_.sees_devices ||
-             device.hand_seconds >= host_batch_seconds;
+    device.hand_is_closed =
+        ends_batch(next, device) || (device.is_host() && (was_pinned || !scheduler_.sees_devices));
+    if ((next.kinds & device.status.kind) == device_kind::none) {
+      next.failure = std::make_exception_ptr(
+          error("the scheduler gave a task to a device that it has no body for: check runs_on()"));
     }
     if (next.range && next.range->device == no_device) {
       next.range->device = device.id;
       for (job* member : std::exchange(next.range->waiting, {})) pin(*member, device);
-      last = true;
+      device.hand_is_closed = true;
     }
-    device.hand_is_closed = last || device.hand_seconds >= opencl_batch_seconds;
     if (!can_lead(next, device)) return;
     graph_.lead(next);
     list_followers();
@@ -298,7 +249,9 @@ class dealer {
   void list_followers() {
     for (job* follower : graph_.able_to_follow) {
       if (follower->device == no_device) continue;
-      seats[follower->device]->followers.push_back(follower->ref());
+      std::deque<job_ref>& list = seats[follower->device]->followers;
+      while (!list.empty() && !list.front().get()) list.pop_front();
+      list.push_back(follower->ref());
       more_to_offer_ = true;
     }
     graph_.able_to_follow.clear();

@@ -33,7 +33,7 @@ class estimator final : public device_view {
   }
 
   /// A batch's time is shared among its jobs as their predictions were.
-  static void learn(seat& device, const batch_report& batch) {
+  static void learn(seat& device, const batch_report& batch, std::size_t peers) {
     if (batch.transfer_bytes > 0)
       device.transfers.learn(static_cast<double>(batch.transfer_bytes), batch.transfer_seconds, .8);
     double predicted = 0;
@@ -46,7 +46,7 @@ class estimator final : public device_view {
       seconds = std::max(seconds - batch.transfer_seconds, seconds / 100);
     if (const job& last = *batch.jobs.back(); last.predicted == 0) {
       const double rest = std::max(seconds - predicted, seconds / 2);
-      return last.speeds->learn(device.model, last.weight(), rest, batch.quality);
+      return last.speeds->learn(device.model, last.weight(), rest, batch.quality, peers);
     }
     for (std::size_t i = 0; i < batch.jobs.size();) {
       family_speeds* speeds = batch.jobs[i]->speeds;
@@ -56,7 +56,7 @@ class estimator final : public device_view {
         weight += batch.jobs[i]->weight();
         share += batch.jobs[i]->predicted;
       }
-      speeds->learn(device.model, weight, seconds * share / predicted, batch.quality);
+      speeds->learn(device.model, weight, seconds * share / predicted, batch.quality, peers);
     }
   }
 

@@ -21,14 +21,18 @@ struct running_task {
 };
 inline thread_local running_task this_task;
 
-/// Throws the failure of any task that was to write what these read.
+/// Throws the failure of any task that was to write what these read. Otherwise what they write
+/// will be good again.
 inline void check_inputs(std::span<const array_use> data) {
   for (const array_use& use : data) {
+    if (!use.reads) continue;
     const std::scoped_lock lock(use.array->mutex);
-    if (use.reads)
-      use.array->throw_if_spoiled(use.part);
-    else
-      use.array->mend(use.part);
+    use.array->throw_if_spoiled(use.part);
+  }
+  for (const array_use& use : data) {
+    if (use.reads || !use.writes) continue;
+    const std::scoped_lock lock(use.array->mutex);
+    use.array->mend(use.part);
   }
 }
 
@@ -39,10 +43,17 @@ inline void spoil_outputs(std::span<const array_use> data, const std::exception_
   }
 }
 
-inline void prepare_on_host(const array_use& use) {
+inline void fetch_input(const array_use& use) {
+  if (!use.reads) return;
   const std::scoped_lock lock(use.array->mutex);
-  if (use.reads) use.array->bring_to_host(use.part);
-  if (use.writes) use.array->mark_written(use.part, nullptr);
+  use.array->bring_to_host(use.part);
+}
+
+/// `writer` is null for the host. All of a task's inputs must be fetched first.
+inline void mark_output(const array_use& use, device_copy* writer) {
+  if (!use.writes || use.array->kind == storage::per_device) return;
+  const std::scoped_lock lock(use.array->mutex);
+  use.array->mark_written(use.part, writer);
 }
 
 /// Whether the pool has already made `array` fit for the running task to read or write.

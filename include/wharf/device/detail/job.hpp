@@ -70,6 +70,9 @@ struct job : job_identity, job_progress {
   job_ref ref() { return {this, serial}; }
   double weight() const { return weight_of(work.cost); }
 
+  /// The device that it must run on, if that is settled.
+  device_id destination() const { return range ? range->device : work.device.value_or(no_device); }
+
   /// Whether nothing in the pool waits for it in particular, so that the pool can hear of it late.
   bool stands_alone() const { return role == job_role::ordinary && work.data.empty() && !range; }
 

@@ -79,7 +79,7 @@ class pool_core {
   }
 
   void retire(seat& device, const batch_report& batch) {
-    estimator::learn(device, batch);
+    estimator::learn(device, batch, device.is_host() ? devices.count(device_kind::host) : 1);
     device.status.busy_seconds += batch.seconds;
     for (const timeline::event& event : batch.events)
       events.emplace_back(event).lane += device.first_lane;

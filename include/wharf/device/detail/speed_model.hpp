@@ -42,15 +42,18 @@ enum class timing : std::uint8_t {
 /// The speeds of one family of tasks on each model of device. All host threads are model 0.
 class family_speeds {
  public:
-  void learn(std::size_t model, double weight, double seconds, timing quality) {
+  /// `peers` devices of the model work at once.
+  void learn(std::size_t model, double weight, double seconds, timing quality,
+             std::size_t peers = 1) {
     if (model >= models_.size()) models_.resize(model + 1);
     entry& known = models_[model];
     if (quality == timing::cold && known.trusted) return;
     const double keep = quality == timing::overlapped ? 0.9 : 0.5;
     known.speed.learn(weight, seconds, is_fresh(known, weight) ? keep : 0);
     known.trusted = quality != timing::cold;
-    if (known.trusted) spent_ += seconds;
+    if (known.trusted) spent_ += seconds / static_cast<double>(peers);
     known.timed_at = spent_;
+    known.last_seconds = seconds;
   }
 
   /// For a device that cannot run the family at all.
@@ -75,12 +78,14 @@ class family_speeds {
   struct entry {
     pace speed;
     double timed_at = 0;
+    double last_seconds = 0;
     bool trusted = false;
   };
 
   /// One bad sample must not bar a device for ever, and a new trial then costs at most 1%.
   bool is_fresh(const entry& known, double weight) const {
-    return known.trusted && spent_ - known.timed_at <= 0.02 + 100 * known.speed.seconds_for(weight);
+    const double trial = std::max(known.last_seconds, known.speed.seconds_for(weight));
+    return known.trusted && spent_ - known.timed_at <= 0.05 + 100 * trial;
   }
 
   std::vector<entry> models_;

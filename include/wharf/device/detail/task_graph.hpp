@@ -82,10 +82,9 @@ class task_graph {
       if (!done.leads || dependant->blockers == 0) review(*dependant);
     }
     done.dependants.clear();
-    for (const array_use& use : done.work.data) {
+    for (const array_use& use : done.work.data) drop_user(*use.array);
+    for (const array_use& use : done.work.data)  // Last: whoever waits may go to another pool.
       if (use.writes && --use.array->writers == 0) use.array->writers.notify_all();
-      drop_user(*use.array);
-    }
     leave_phase();
   }
 

@@ -54,7 +54,7 @@ inline void validate(const task& work) {
   if (work.where != placement::one_device && work.device)
     fail("a broadcast or split task cannot name a device");
   if (work.where == placement::split && (!work.kernel || work.kernel->layers == 0))
-    fail("only a task of one kernel, with a stated local size, can be split");
+    fail("only a task of one kernel, with work-items and a local size, can be split");
   for (const array_use& use : work.data) validate_use(work, use);
 }
 

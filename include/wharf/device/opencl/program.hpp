@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -92,7 +94,16 @@ inline task in_sequence(const std::vector<task>& steps) {
       fail("in_sequence takes tasks that have a kernel, and no host body or callback");
     for (const pool_detail::kernel_step& step : pool_detail::body_of(each).steps())
       all.emplace_back(step).first_array += joined.data.size();
-    joined.data.insert(joined.data.end(), each.data.begin(), each.data.end());
+    const std::size_t earlier = joined.data.size();
+    for (array_use use : each.data) {
+      const auto supplies = [&](const array_use& other) {
+        return other.array == use.array && other.writes && other.part.begin <= use.part.begin &&
+               use.part.end <= other.part.end;
+      };
+      // What an earlier kernel has written is no input of the task's.
+      if (std::ranges::any_of(std::span(joined.data).first(earlier), supplies)) use.reads = false;
+      joined.data.push_back(std::move(use));
+    }
     joined.cost += each.cost;
   }
   joined.kernel = std::make_shared<pool_detail::kernel_body>(std::move(all));

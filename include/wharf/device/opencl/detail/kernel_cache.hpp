@@ -55,6 +55,7 @@ class kernel_instance {
   void set_arguments(const kernel_step& step, std::span<const bound_array> arrays) {
     if (step.arguments.size() != held_.size())
       fail("the kernel {} takes {} arguments, not {}", name_, held_.size(), step.arguments.size());
+    check_local_memory(step);
     for (cl_uint i = 0; i < held_.size(); ++i) {
       const kernel_argument& given = step.arguments[i];
       if (given.kind == form::array) {
@@ -65,7 +66,6 @@ class kernel_instance {
         held_[i].number = array.copy ? array.copy->id : 0;
       } else if (given != held_[i]) {
         const bool local = given.kind == form::local;
-        if (local) check_local_memory(i, given.number);
         set(i, given.kind, local ? given.number : given.bytes.size(),
             local ? nullptr : given.bytes.data());
         held_[i] = given;
@@ -136,10 +136,15 @@ class kernel_instance {
   }
 
   /// PoCL aborts instead of refusing.
-  void check_local_memory(cl_uint index, std::size_t bytes) const {
-    if (bytes <= local_limit_) return;
-    fail("{} asks for {} bytes of local memory, and {} has {}", describe(index), bytes,
-         device_.name, local_limit_);
+  void check_local_memory(const kernel_step& step) const {
+    cl_ulong left = local_limit_;
+    for (const kernel_argument& argument : step.arguments) {
+      if (argument.kind != form::local) continue;
+      if (argument.number > left)
+        fail("{} asks for more local memory than the {} bytes of {}", name_, local_limit_,
+             device_.name);
+      left -= argument.number;
+    }
   }
 
   hardware& device_;

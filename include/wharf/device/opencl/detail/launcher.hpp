@@ -51,13 +51,14 @@ class launcher final : opencl_launch {
  private:
   void mark_written() const {
     for (std::size_t k = 0; k < step_data_.size(); ++k)
-      mover::mark_written(step_data_[k], step_arrays_[k]);
+      mark_output(step_data_[k], step_arrays_[k].copy);
   }
 
   void run_kernel(kernel_instance& instance, const kernel_step& step, const std::string& label) {
     const kernel_range& range = step.range;
     if (range.items() == 0) return;
     instance.announce(*batch_, range);
+    batch_->touch(custom_steps_, false);
     const auto sizes = [](const extent& each) {
       return each.axes > 0 ? each.sizes.data() : nullptr;
     };

@@ -48,7 +48,7 @@ class mover {
 
   /// Uploads what a kernel reads and the device lacks, and orders it after other queues' uses.
   void prepare(batch& current, const array_use& use, const bound_array& bound) {
-    if (!bound.copy) return prepare_on_host(use);
+    if (!bound.copy) return fetch_input(use);
     device_memory::copy& copy = *bound.copy;
     current.touch(copy.access, use.writes);
     if (!use.reads || use.array->kind == storage::per_device) return;
@@ -71,12 +71,6 @@ class mover {
     }
   }
 
-  static void mark_written(const array_use& use, const bound_array& bound) {
-    if (!use.writes || !bound.copy || use.array->kind == storage::per_device) return;
-    const std::scoped_lock lock(use.array->mutex);
-    use.array->mark_written(use.part, bound.copy);
-  }
-
   /// Enqueues the transfer of the results that are to reach the host with their job.
   void send_results(batch& current, job& subject, std::span<const bound_array> bound) {
     const std::span<const array_use> data = std::span(subject.work.data).first(bound.size());
@@ -89,6 +83,7 @@ class mover {
         publish(current, bound[i].buffer, use.part);
         continue;
       }
+      if (!holds(*bound[i].copy, use)) continue;  // Its kernel had no work-items.
       if (!use.counts) download(current, *use.array, bound[i].buffer, use.part);
       current.arrivals.emplace_back(&subject, &use);
     }
@@ -111,6 +106,11 @@ class mover {
   }
 
  private:
+  static bool holds(const device_copy& copy, const array_use& use) {
+    const std::scoped_lock lock(use.array->mutex);
+    return copy.current.first_gap(use.part).empty();
+  }
+
   bool stays_on_host(const array_use& use) const {
     return use.in_place && device_.shares_host_memory;
   }
