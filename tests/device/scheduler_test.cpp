@@ -24,6 +24,7 @@ struct simulated_device {
   device_kind kind = device_kind::opencl;
   bool timed = true;
   double free_at = 0;
+  double first_estimate = 1;  ///< Its times look this much longer until it has ended a task.
 };
 
 class simulation final : public wharf::device_view {
@@ -66,7 +67,8 @@ class simulation final : public wharf::device_view {
     return std::max(0.0, devices[device].free_at - now_);
   }
   std::optional<double> run_time(const ready_task& task, device_id device) const override {
-    return devices[device].timed ? std::optional(seconds(task, device)) : std::nullopt;
+    if (!devices[device].timed) return std::nullopt;
+    return seconds(task, device) * (now_ == 0 ? devices[device].first_estimate : 1);
   }
   double transfer_time(const ready_task& task, device_id device) const override {
     return task.id % count() == device ? 0 : transfer_if_away;
@@ -139,6 +141,13 @@ BOOST_AUTO_TEST_CASE(earliest_finish_comes_near_the_ideal_and_a_slow_device_does
   }
 }
 
+BOOST_AUTO_TEST_CASE(earliest_finish_survives_a_first_estimate_that_is_half_as_long_again) {
+  std::vector<double> costs(40);
+  std::iota(costs.begin(), costs.end(), 1);
+  simulation world({{.speed = 1, .first_estimate = 1.5}, {.speed = 0.04}});
+  BOOST_TEST(world.run<wharf::earliest_finish>(tasks_costing(costs)) <= 820);
+}
+
 BOOST_AUTO_TEST_CASE(earliest_finish_tries_an_untimed_device_with_the_smallest_task) {
   simulation world({{.speed = 1}, {.speed = 0.01, .timed = false}});
   world.run<wharf::earliest_finish>(tasks_costing({50, 50, 1, 50}));
@@ -167,6 +176,15 @@ BOOST_AUTO_TEST_CASE(shares_follow_the_speeds_and_their_changes) {
     speeds.learn(2, 50, 1, timing::clean);
   }
   BOOST_TEST(shares(100) == (std::vector<std::size_t>{50, 50}), per_element);
+}
+
+BOOST_AUTO_TEST_CASE(short_samples_count_after_three_and_by_their_best) {
+  wharf::pool_detail::family_speeds speeds;
+  for (const double seconds : {0.009, 0.001, 0.005}) {
+    BOOST_TEST(!speeds.seconds(0, 1));
+    speeds.learn(0, 1, seconds, wharf::pool_detail::timing::clean);
+  }
+  BOOST_TEST(speeds.seconds(0, 1).value_or(0) == 0.001);
 }
 
 BOOST_AUTO_TEST_CASE(a_device_that_was_once_slow_is_timed_again_after_long) {

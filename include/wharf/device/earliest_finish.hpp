@@ -35,7 +35,8 @@ class earliest_finish {
     for (auto place = families_.begin(); place != families_.end(); ++place) {
       const auto& [weight, smallest] = *place->second.tasks.rbegin();
       if (!self.can_run(smallest)) continue;
-      if (!devices.run_time(smallest, device)) return take(place, first_try(place->second, self));
+      if (self.run_time(smallest) == never) continue;
+      if (!self.can_compare(smallest)) return take(place, first_try(place->second, self));
       if (self.has_rivals(smallest))
         queued += place->second.weight / weight / self.share_out(smallest, true).tasks_per_second;
     }
@@ -85,6 +86,14 @@ class earliest_finish {
       return false;
     }
 
+    /// Host threads do not wait to learn of the others: they are what there would be without them.
+    bool can_compare(const ready_task& task) const {
+      if (devices.kind(id) == device_kind::host) return devices.run_time(task, id).has_value();
+      for (device_id device = 0; device < devices.count(); ++device)
+        if (task.runs_on(devices.kind(device)) && !devices.run_time(task, device)) return false;
+      return true;
+    }
+
     std::optional<double> time_on(const ready_task& task, device_id device) const {
       return task.runs_on(devices.kind(device)) ? devices.run_time(task, device) : std::nullopt;
     }
@@ -115,7 +124,7 @@ class earliest_finish {
     }
   };
 
-  /// A device of unknown speed risks least with the smallest task.
+  /// While speeds are unknown, the smallest task risks least.
   static task_list::iterator first_try(family& group, const asker& self) {
     if (!self.has_rivals(group.tasks.begin()->second)) return group.tasks.begin();
     return group.tasks.lower_bound(group.tasks.rbegin()->first);
@@ -126,20 +135,22 @@ class earliest_finish {
     if (!self.has_rivals(largest)) return tasks.begin();
     if (self.run_time(largest) == never) return tasks.end();
     const auto all = self.share_out(largest, true);
-    const double even_end = all.busy_for + queued;
+    // Well short of an even share, so that an error in the speeds can still be made good.
+    const double safe_end = 0.6 * (all.busy_for + queued);
 
     auto choice = nearest(tasks, tasks.begin(), self);
     if (self.finish_on(choice->second, self.id) <= self.finish_elsewhere(choice->second))
       return choice;
-    const double spare = even_end - self.devices.busy_for(self.id);
+    const double spare = safe_end - self.devices.busy_for(self.id);
     choice = tasks.lower_bound(weight * spare / self.run_time(largest));
     for (int tries = 0; choice != tasks.end() && tries < 4; ++tries) {
       const auto near = nearest(tasks, choice, self);
-      if (self.finish_on(near->second, self.id) <= even_end) return near;
+      if (self.finish_on(near->second, self.id) <= safe_end) return near;
       choice = tasks.upper_bound(choice->first);
     }
 
-    // Nothing fits an even share. The smallest still helps if the others would take longer.
+    // Nothing fits. The smallest still helps if the others would take longer without it.
+    if (self.devices.busy_for(self.id) > 0) return tasks.end();
     const auto others = self.share_out(largest, false);
     const double end_without =
         others.busy_for + queued * all.tasks_per_second / others.tasks_per_second;

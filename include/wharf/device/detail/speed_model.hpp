@@ -48,10 +48,16 @@ class family_speeds {
     if (model >= models_.size()) models_.resize(model + 1);
     entry& known = models_[model];
     if (quality == timing::cold && known.trusted) return;
-    const double keep = quality == timing::overlapped ? 0.9 : 0.5;
-    known.speed.learn(weight, seconds, is_fresh(known, weight) ? keep : 0);
-    known.trusted = quality != timing::cold;
-    if (known.trusted) spent_ += seconds / static_cast<double>(peers);
+    if (known.trusted && !is_fresh(known, weight)) known = {};
+    if (known.trusted) {
+      known.speed.learn(weight, seconds, quality == timing::overlapped ? 0.9 : 0.5);
+    } else {
+      // A short sample may be mostly a delay, so the best of a few is taken.
+      if (known.trials == 0 || seconds < known.speed.seconds_for(weight))
+        known.speed.learn(weight, seconds, 0);
+      if (quality != timing::cold) known.trusted = ++known.trials == 3 || seconds > 0.02;
+    }
+    if (quality != timing::cold) spent_ += seconds / static_cast<double>(peers);
     known.timed_at = spent_;
     known.last_seconds = seconds;
   }
@@ -79,6 +85,7 @@ class family_speeds {
     pace speed;
     double timed_at = 0;
     double last_seconds = 0;
+    int trials = 0;
     bool trusted = false;
   };
 
