@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <wharf/device/opencl/detail/binary_cache.hpp>
 #include <wharf/device/opencl/detail/hardware.hpp>
@@ -55,6 +56,15 @@ class program_builder {
     if (device.is_pocl()) options_ += fmt::format(" -D WHARF_POCL_DEVICE={}", number_.value());
   }
 
+  program_builder(const program_builder&) = delete;
+  program_builder& operator=(const program_builder&) = delete;
+
+  /// Binaries are saved last, when they also hold what the driver compiled at each first launch.
+  ~program_builder() {
+    for (const auto& [key, program] : unsaved_)
+      if (const std::string binary = binary_of(program); !binary.empty()) cache_.store(key, binary);
+  }
+
   cl::Program get(const program_text& text) {
     const std::scoped_lock lock(mutex_);
     const auto [place, is_new] = built_.try_emplace({text.source, text.options});
@@ -86,7 +96,7 @@ class program_builder {
       }
     }
     cl::Program compiled = compile(source, options);
-    if (const std::string binary = binary_of(compiled); !binary.empty()) cache_.store(key, binary);
+    unsaved_.emplace_back(key, compiled);
     return compiled;
   }
 
@@ -125,6 +135,7 @@ class program_builder {
   std::string options_;
   binary_cache cache_;
   std::mutex mutex_;
+  std::vector<std::pair<std::string, cl::Program>> unsaved_;
   std::map<std::pair<std::string, std::string>, std::pair<cl::Program, std::exception_ptr>> built_;
 };
 
