@@ -49,6 +49,8 @@ class launcher final : opencl_launch {
   }
 
  private:
+  /// Before the launch: another device that evicted its old copy could overwrite a zero-copy
+  /// result.
   void mark_written() const {
     for (std::size_t k = 0; k < step_data_.size(); ++k)
       mark_output(step_data_[k], step_arrays_[k].copy);
@@ -59,6 +61,7 @@ class launcher final : opencl_launch {
     if (range.items() == 0) return;
     instance.announce(*batch_, range);
     batch_->touch(custom_steps_, false);
+    mark_written();
     const auto sizes = [](const extent& each) {
       return each.axes > 0 ? each.sizes.data() : nullptr;
     };
@@ -68,7 +71,6 @@ class launcher final : opencl_launch {
                                     nullptr, event);
     });
     check_cl(code, "launch the kernel", step.name);
-    mark_written();
   }
 
   void run_custom(const kernel_step& step, const std::string& label, const void* pool) {
