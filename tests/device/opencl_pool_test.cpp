@@ -68,6 +68,27 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(chains_fed_from_two_threads_keep_their_order, S, s
   BOOST_TEST(in_order[0] + in_order[1] == 1000U);
 }
 
+BOOST_AUTO_TEST_CASE(a_failure_in_a_long_chain_fails_the_rest_in_order) {
+  const words one = counting();
+  device_only_pool<> pool{opencl_backend(devices(1))};
+  for (unsigned broken = 100; broken < 3000; broken += 290) {
+    const words sum(array_length);
+    unsigned ended = 0;
+    unsigned as_expected = 0;
+    for (unsigned i = 0; i < 3000; ++i) {
+      wharf::task step = i == broken ? kernels.task("add", {array_length, 16}, inout(sum))
+                                     : add(in(one), inout(sum));
+      step.callback = [&, i](const wharf::completion& end) {
+        if (ended++ == i && (end.failure != nullptr) == (i >= broken)) ++as_expected;
+      };
+      pool.submit(step);
+    }
+    TEST_CONTAINS(error_of([&] { pool.finish(); }), "takes 3 arguments");
+    BOOST_TEST_REQUIRE(as_expected == 3000U);
+    BOOST_TEST_REQUIRE(is_line(sum, broken, 0));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(an_early_destructor_and_throwing_callbacks_never_hang) {
   const auto two = devices(2);
   for (unsigned run = 0; run < stress_runs(20); ++run) {

@@ -69,8 +69,8 @@ struct batch {
       if (earlier.serial > waits_up_to && earlier.serial <= other && earlier.last.event())
         events.push_back(earlier.last.event());
     }
-    if (events.empty()) return;
     waits_up_to = other;
+    if (events.empty()) return;
     check_cl(clEnqueueBarrierWithWaitList((*queue)(), static_cast<cl_uint>(events.size()),
                                           events.data(), nullptr),
              "order two queues");

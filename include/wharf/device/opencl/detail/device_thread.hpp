@@ -60,6 +60,8 @@ class device_thread {
     for (job* subject : current.jobs) {
       current.in_last_job = subject == current.jobs.back();
       try {
+        // Even if it is not to run, it must not end before those that it follows.
+        if (subject->follows) current.wait_for(current.serial);
         if (subject->begin()) device_.commands.launch(current, *subject, link_.pool());
       } catch (...) {
         subject->record_failure();

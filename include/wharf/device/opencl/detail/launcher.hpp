@@ -30,7 +30,6 @@ class launcher final : opencl_launch {
     instances_.clear();
     for (const kernel_step& step : body.steps())  // A program that does not build moves nothing.
       instances_.push_back(step.custom ? nullptr : &kernels_.get(step, current));
-    if (subject.follows) current.wait_for(current.serial);
     arrays.bind(current, data, bound_);
     for (std::size_t i = 0; i < body.steps().size(); ++i) {
       const kernel_step& step = body.steps()[i];
