@@ -5,9 +5,11 @@ if(NOT (TARGET wharf::hdf5 AND CLI11_FOUND AND nlohmann_json_FOUND))
   return()
 endif()
 
-add_executable(bench-repack main.cpp inputs.cpp measure.cpp verify.cpp)
-target_link_libraries(bench-repack PRIVATE
-  bench_support wharf::hdf5 CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_library(bench_inputs STATIC inputs.cpp)
+target_link_libraries(bench_inputs PUBLIC bench_support wharf::hdf5)
+
+add_executable(bench-repack main.cpp measure.cpp verify.cpp)
+target_link_libraries(bench-repack PRIVATE bench_inputs CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # A program of its own, because one process cannot link both builds of libhdf5.
 find_package(PkgConfig QUIET)

@@ -167,6 +167,12 @@ void skewed(recipe& r) {
                samples::signal(r.random, r.bytes() / (i % 4 == 0 ? 12 : 180)));
 }
 
+/// 64 datasets of one size.
+void series(recipe& r) {
+  for (int i = 0; i < 64; ++i)
+    write_list(r.file, fmt::format("d{:02}", i), H5T_NATIVE_INT16, samples::signal(r.random, r.bytes() / 128));
+}
+
 void strings(recipe& r) {
   std::vector<std::string> names(r.bytes() / 128);
   for (auto& name : names) name = fmt::format("cell-{:x}", r.random.integer(0, 1ULL << 48));
@@ -195,6 +201,7 @@ void write_input(const std::filesystem::path& file, const std::string& kind, std
       {"tiny-file", tiny_file},
       {"many-objects", many_objects},
       {"skewed", skewed},
+      {"series", series},
       {"strings", strings},
   };
   const id created{H5Fcreate(file.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT)};

@@ -66,6 +66,12 @@ inline rates race(const pair_work& ours, const pair_work& baseline, double secon
   return pairs[pairs.size() / 2];
 }
 
+/// The command that starts this program as two ranks, on loopback.
+inline command as_pair(const command& settings) {
+  return command{"mpiexec", "-n", "2", "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"} +
+         settings + command{std::filesystem::read_symlink("/proc/self/exe")};
+}
+
 struct pair_row {
   std::string id;
   std::string unit;
@@ -96,18 +102,7 @@ inline std::vector<row> launch(const std::vector<pair_row>& chosen, double secon
     if (std::ranges::count(settings, each.settings) == 0) settings.push_back(each.settings);
   }
   for (const command& setting : settings) {
-    command words =
-        command{"mpiexec",
-                "-n",
-                "2",
-                "--mca",
-                "btl_tcp_if_include",
-                "lo",
-                "--mca",
-                "oob_tcp_if_include",
-                "lo"} +
-        setting +
-        command{std::filesystem::read_symlink("/proc/self/exe"), "--rank", std::to_string(seconds)};
+    command words = as_pair(setting) + command{"--rank", std::to_string(seconds)};
     for (const pair_row& each : chosen)
       if (each.settings == setting) words.push_back(each.id);
     std::istringstream lines(run(words));

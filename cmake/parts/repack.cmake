@@ -1,1 +1,1 @@
-set(wharf_repack_parts core codec hdf5 parcel device offload)
+set(wharf_repack_parts core codec hdf5 parcel atomic device offload)

@@ -1,21 +1,29 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
-add_executable(wharf-repack
-  main.cpp command_line.cpp devices.cpp display.cpp json_report.cpp signals.cpp)
-target_link_libraries(wharf-repack PRIVATE
-  wharf::repack wharf::mpi CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_definitions(wharf-repack PRIVATE WHARF_VERSION="${PROJECT_VERSION}")
+add_library(repack_command STATIC
+  run.cpp command_line.cpp devices.cpp display.cpp json_report.cpp signals.cpp)
+target_link_libraries(repack_command PUBLIC wharf::repack PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(repack_command PRIVATE WHARF_VERSION="${PROJECT_VERSION}")
 if(TARGET wharf::opencl)  # Its headers only: the library is loaded when --devices asks for it.
-  target_sources(wharf-repack PRIVATE opencl_loader.cpp)
-  target_link_libraries(wharf-repack PRIVATE OpenCL::HeadersCpp ${CMAKE_DL_LIBS})
-  target_compile_definitions(wharf-repack PRIVATE WHARF_HAS_OPENCL)
+  target_sources(repack_command PRIVATE opencl_loader.cpp)
+  target_link_libraries(repack_command PRIVATE OpenCL::HeadersCpp ${CMAKE_DL_LIBS})
+  target_compile_definitions(repack_command PRIVATE WHARF_HAS_OPENCL)
 endif()
-install(TARGETS wharf-repack)
 
 # Loading the shared C++ runtime takes a tenth of the time that a small file does.
 option(WHARF_STATIC_RUNTIME "Link the C++ runtime into wharf-repack" ON)
 if(WHARF_STATIC_RUNTIME)
-  target_compile_definitions(wharf-repack PRIVATE FMT_HEADER_ONLY)  # libfmt would load it.
-  target_link_options(wharf-repack PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+  target_compile_definitions(repack_command PUBLIC FMT_HEADER_ONLY)  # libfmt would load it.
+  target_link_options(repack_command PUBLIC -static-libstdc++ -static-libgcc LINKER:--as-needed)
+endif()
+
+add_executable(wharf-repack main.cpp)
+target_link_libraries(wharf-repack PRIVATE repack_command wharf::mpi)
+install(TARGETS wharf-repack)
+
+if(TARGET wharf::fabric)
+  add_executable(wharf-repack-fabric main_fabric.cpp)
+  target_link_libraries(wharf-repack-fabric PRIVATE repack_command wharf::mpi wharf::fabric)
+  install(TARGETS wharf-repack-fabric)
 endif()

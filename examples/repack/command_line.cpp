@@ -229,8 +229,21 @@ void declare_running(declarations& add, arguments& args) {
   options.devices.use = use::never;
   add.choice<use>("--devices", options.devices.use, device_uses(),
                   "Also deflate on OpenCL devices (alone: auto, where that saves time)");
-  add.choice<bool>("--partitioner", args.round_robin,
-                   {{"size_balanced", false}, {"round_robin", true}}, "How work is dealt to ranks");
+  add.choice<dealer>("--partitioner", args.partitioner,
+                     {{"size_balanced", dealer::size_balanced},
+                      {"round_robin", dealer::round_robin},
+                      {"work_stealing", dealer::work_stealing}},
+                     "How work is dealt to ranks");
+  using io = wharf::io_route;
+  add.choice<io>("--io", options.io,
+                 {{"auto", io::automatic},
+                  {"direct", io::direct},
+                  {"funnel", io::funnel},
+                  {"funnel-all", io::funnel_all}},
+                 "Whether ranks write by themselves or through rank 0");
+  add.text(
+      "--trace", "FILE", [&options](const std::string& path) { options.trace = path; },
+      "Write a timeline of all ranks and devices, for Perfetto");
   add.choice<reader>("--catalog", options.catalog,
                      {{"rank_0", reader::rank_0}, {"every_rank", reader::every_rank}},
                      "Who reads the input's structure");

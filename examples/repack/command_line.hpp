@@ -1,16 +1,19 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include <wharf/repack/options.hpp>
 
 namespace command {
 
+enum class dealer : std::uint8_t { size_balanced, round_robin, work_stealing };
+
 struct arguments {
   std::string input;
   std::string output;
   wharf::repack_options options;
-  bool round_robin = false;
+  dealer partitioner = dealer::size_balanced;
   bool no_mpi = false;  ///< Acted on before the rest is parsed.
   bool verbose = false;
   bool json = false;

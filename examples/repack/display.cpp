@@ -42,6 +42,9 @@ std::string timing(const wharf::repack_report& report) {
     text += fmt::format("Rank {}: {} thread{}, {:.3f} s reading and coding, {:.3f} s writing {}",
                         rank++, each.threads, each.threads == 1 ? "" : "s", each.work_seconds,
                         each.write_seconds, size_text(each.bytes_written));
+    if (each.bytes_funnelled > 0) text += " through rank 0";
+    if (each.bytes_fetched > 0)
+      text += fmt::format(", {} read through rank 0", size_text(each.bytes_fetched));
     if (each.device_bytes + each.device_bytes_refused > 0)
       text += fmt::format(", {} encoded on devices and {} left by them to the host",
                           size_text(each.device_bytes), size_text(each.device_bytes_refused));

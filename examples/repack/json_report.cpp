@@ -25,6 +25,8 @@ std::string as_json(const wharf::repack_report& report, bool dry_run) {
                             {"units", each.units},
                             {"chunks_decoded", each.chunks_decoded},
                             {"bytes_written", each.bytes_written},
+                            {"bytes_funnelled", each.bytes_funnelled},
+                            {"bytes_fetched", each.bytes_fetched},
                             {"bytes_spilled", each.bytes_spilled},
                             {"peak_memory", each.peak_memory},
                             {"device_bytes", each.device_bytes},

@@ -1,96 +1,21 @@
 // wharf-repack: h5repack's command line on the repack pipeline.
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <exception>
-#include <memory>
-#include <optional>
-#include <string>
+#include <string_view>
 
-#include <wharf/mpi.hpp>
-#include <wharf/repack.hpp>
+#include <hdf5.h>
 
-#include "command_line.hpp"
-#include "devices.hpp"
+#include <wharf/parcel/endpoints/inproc.hpp>
+#include <wharf/parcel/endpoints/mpi.hpp>
+#include <wharf/parcel/parcelport.hpp>
+
 #include "display.hpp"
+#include "run.hpp"
 #include "signals.hpp"
 
 namespace {
-
-/// Whether a launcher has started this process as one of several.
-bool has_peers() {
-  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
-    if (const char* value = std::getenv(size)) return std::string_view(value) != "1";
-  return std::getenv("PMIX_RANK") != nullptr;
-}
-
-std::string version() {
-  unsigned major = 0;
-  unsigned minor = 0;
-  unsigned release = 0;
-  H5get_libversion(&major, &minor, &release);
-  return fmt::format("wharf-repack {} (libhdf5 {}.{}.{})", WHARF_VERSION, major, minor, release);
-}
-
-wharf::repack_report repack(wharf::basic_port& port, const command::arguments& args) {
-  wharf::repack_options options = args.options;
-  const wharf::core_share cores = wharf::share_cores(port);
-  if (port.rank() == 0 && 2 * cores.job_cores < cores.host_cores &&
-      (port.size() > 1 || std::getenv("OMPI_COMM_WORLD_SIZE")))
-    command::say(
-        fmt::format("the ranks are bound to {} of {} cores; give mpirun --bind-to none, or srun "
-                    "--cpu-bind=none, to use them all",
-                    cores.job_cores, cores.host_cores));
-  command::progress_bar bar;
-  if (command::progress_bar::has_terminal()) {
-    options.progress = [&](const wharf::repack_progress& progress) {
-      bar.update(progress);
-      return true;
-    };
-  }
-  const std::shared_ptr<wharf::basic_pool> owner = command::make_pool(
-      options.threads > 0 ? options.threads : cores.threads, port.size(), options.devices);
-  wharf::basic_pool& pool = *owner;
-  if (args.round_robin)
-    return wharf::repack_pipeline(wharf::round_robin(), port, pool)
-        .run(args.input, args.output, options);
-  return wharf::repack_pipeline(wharf::size_balanced(), port, pool)
-      .run(args.input, args.output, options);
-}
-
-/// Returns the exit status. Every rank meets the same errors, and rank 0 reports them.
-int run(wharf::basic_port& port, int argc, const char* const* argv) {
-  const bool speaks = port.rank() == 0;
-  try {
-    std::optional<command::arguments> args;
-    std::string problem;
-    try {
-      args = command::parse(argc, argv, version());
-      if (args->message.empty()) command::check_devices(args->options.devices.use);
-    } catch (const std::exception& cause) {
-      problem = cause.what();
-    }
-    problem = port.all_reduce(
-        problem, [](const std::string& a, const std::string& b) { return a.empty() ? b : a; });
-    if (!problem.empty()) throw wharf::error(problem);
-
-    std::string text = args->message;
-    if (text.empty()) {
-      const wharf::repack_report report = repack(port, *args);
-      if (!speaks) return 0;
-      for (const std::string& warning : report.warnings) command::say("warning: " + warning);
-      if (args->options.list_datasets)
-        text = (args->json ? command::as_json : command::as_table)(report, args->options.dry_run);
-    }
-    if (speaks && (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0))
-      wharf::fail_errno("the work is done, but its report cannot be printed");
-    return 0;
-  } catch (const wharf::error& cause) {
-    if (speaks) command::say(cause.what());
-    return 1;
-  }
-}
 
 int run_on_mpi(int argc, char** argv) {
   int provided = 0;
@@ -99,12 +24,7 @@ int run_on_mpi(int argc, char** argv) {
   int status = 1;
   {
     wharf::parcelport<wharf::mpi_endpoint> port;
-    if (port.size() == 1 && !std::getenv("PMIX_RANK"))
-      command::say(
-          "the launcher started several tasks, but MPI sees one; with srun, add --mpi=pmix");
-    else
-      status = run(port, argc, argv);
-    port.barrier();  // A rank that exits with an error has the others killed.
+    status = command::run_launched(port, argc, argv);
   }
   MPI_Finalize();
   return status;
@@ -117,12 +37,12 @@ int main(int argc, char** argv) {
     H5dont_atexit();
     const bool alone =
         std::ranges::find(argv, argv + argc, std::string_view("--no-mpi")) != argv + argc;
-    if (!alone && has_peers()) return run_on_mpi(argc, argv);
+    if (!alone && command::has_peers()) return run_on_mpi(argc, argv);
     command::clean_up_on_signals();
     wharf::parcelport<wharf::inproc_endpoint> port;
     // Every file is closed and synced by then. Unloading fifty libraries would take longer than
     // repacking a small file.
-    std::_Exit(run(port, argc, argv));
+    std::_Exit(command::run(port, argc, argv));
   } catch (const std::exception& cause) {
     command::say(cause.what());
     return 1;

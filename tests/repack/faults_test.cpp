@@ -81,8 +81,6 @@ BOOST_AUTO_TEST_CASE(ranks_must_agree_on_the_host_the_file_and_the_plan) {
                      if (rank == 1) change(in, options);
                    }};
       };
-  TEST_CONTAINS(refusal({}, on_rank_1([](auto&, auto&) { pretended_host = "elsewhere"; })),
-                "several hosts");
   TEST_CONTAINS(refusal({}, on_rank_1([](auto& in, auto&) { in = "copy.h5"; })),
                 "another file here than on rank 0");
   TEST_CONTAINS(

@@ -38,6 +38,26 @@ wharf::repack_options asking(std::string_view requests, wharf::repack_options ba
   return base;
 }
 
+wharf::repack_report repack_on(wharf::basic_port& port, std::size_t partitioner,
+                               std::size_t scheduler, const std::string& in, const std::string& out,
+                               const wharf::repack_options& options) {
+  using wharf::device_pool, wharf::host_backend, wharf::work_stealing;
+  std::shared_ptr<wharf::basic_pool> threads;
+  if (scheduler == 0) threads = std::make_shared<pool>(host_backend(2));
+  if (scheduler == 1)
+    threads = std::make_shared<device_pool<wharf::largest_first, host_backend>>(host_backend(2));
+  if (scheduler == 2)
+    threads = std::make_shared<device_pool<wharf::earliest_finish, host_backend>>(host_backend(2));
+  const auto run = [&](auto dealer) {
+    return wharf::repack_pipeline(std::move(dealer), port, *threads).run(in, out, options);
+  };
+  if (partitioner == 0) return run(wharf::size_balanced());
+  if (partitioner == 1) return run(wharf::round_robin());
+  if (partitioner == 2) return run(work_stealing<wharf::compressed_pointer>());
+  if (partitioner == 3) return run(work_stealing<wharf::descriptor_table>());
+  return run(work_stealing<wharf::remote_execution>());
+}
+
 wharf::repack_report repack(wharf::repack_options options, const job& how) {
   options.list_datasets = true;
   if (options.threads == 0) options.threads = 2;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -16,9 +17,21 @@
 
 namespace wharf {
 class basic_pool;
-}
+class basic_port;
+}  // namespace wharf
 
 namespace test {
+
+/// A new model of ObjectPartitioner or Scheduler adds a name here, and a line to `repack_on`.
+inline constexpr std::array partitioners{
+    "size_balanced", "round_robin", "work_stealing<compressed_pointer>",
+    "work_stealing<descriptor_table>", "work_stealing<remote_execution>"};
+inline constexpr std::array schedulers{"greedy", "largest_first", "earliest_finish"};
+
+/// Collective. The numbers are places in those lists.
+wharf::repack_report repack_on(wharf::basic_port& port, std::size_t partitioner,
+                               std::size_t scheduler, const std::string& in, const std::string& out,
+                               const wharf::repack_options& options);
 
 struct job {
   int ranks = 1;

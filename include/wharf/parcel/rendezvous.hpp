@@ -34,13 +34,18 @@ inline std::uint64_t random_token() {
   return token;
 }
 
-/// The same for two processes if they share a kernel and a loopback interface.
-inline std::string host_key() {
+/// The same for two processes if they share a kernel.
+inline std::string kernel_key() {
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return boot;
+}
+
+/// The same if they also share a loopback interface.
+inline std::string host_key() {
   struct stat network{};
   if (stat("/proc/thread-self/ns/net", &network) != 0) fail_errno("cannot identify this host");
-  return fmt::format("{}/{}", boot, network.st_ino);
+  return fmt::format("{}/{}", kernel_key(), network.st_ino);
 }
 
 }  // namespace detail

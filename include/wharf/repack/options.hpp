@@ -26,6 +26,16 @@ enum class space_strategy : std::uint8_t { managed, paged, aggregated, none };
 enum class shared_message : std::uint8_t { all, dataspace, datatype, fill, pipeline, attribute };
 enum class catalog_reader : std::uint8_t { rank_0, every_rank };
 
+/// How the other ranks reach rank 0's files. Each reads the input itself if it can prove that it
+/// sees the same file, and otherwise gets it from rank 0.
+enum class io_route : std::uint8_t {
+  automatic,   ///< They write on rank 0's host or a file system known to be coherent, or else
+               ///< funnel.
+  direct,      ///< All write. For a file system that the user knows to be coherent; NFS is not.
+  funnel,      ///< Their output goes through rank 0.
+  funnel_all,  ///< So does their input.
+};
+
 /// Header messages of `kind` and at least `minimum_size` bytes are stored once and shared.
 struct message_sharing {
   unsigned minimum_size = 0;
@@ -132,7 +142,10 @@ struct repack_options {
   /// A dataset of more elements than this is shared among the ranks.
   std::uint64_t split_elements = 1'000'000;
   catalog_reader catalog = catalog_reader::rank_0;
+  io_route io = io_route::automatic;
   device_options devices{};
+  /// Where to write a timeline of all ranks and devices, in the Chrome trace format.
+  std::filesystem::path trace{};
 
   /// Called often on rank 0, on the caller's thread. Returning false cancels the repack.
   std::function<bool(const repack_progress&)> progress{};

@@ -24,7 +24,7 @@ using work_list = std::span<const work_unit>;
 /// Hands this rank its next unit of work, or nothing once no work is left for it. Over all ranks,
 /// every unit is handed out exactly once. `start` is collective and begins afresh; its arguments
 /// outlive the calls of `next`. Both run on the port's thread, and may communicate.
-/// Models: round_robin, size_balanced.
+/// Models: round_robin, size_balanced, work_stealing.
 template <class P>
 concept ObjectPartitioner = requires(P& partitioner, work_list units, basic_port& port) {
   partitioner.start(units, port);

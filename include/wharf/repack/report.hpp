@@ -44,9 +44,11 @@ struct rank_report {
   std::uint64_t units = 0;
   std::uint64_t chunks_decoded = 0;
   std::uint64_t bytes_written = 0;
-  std::uint64_t bytes_spilled = 0;  ///< To a scratch file, while retiling.
-  std::uint64_t peak_memory = 0;    ///< The most of the budget that was promised at once.
-  std::uint64_t device_bytes = 0;   ///< Of chunks, before encoding, that OpenCL devices encoded.
+  std::uint64_t bytes_funnelled = 0;  ///< Of those, the ones that rank 0 wrote for it.
+  std::uint64_t bytes_fetched = 0;    ///< Of the input, from rank 0.
+  std::uint64_t bytes_spilled = 0;    ///< To a scratch file, while retiling.
+  std::uint64_t peak_memory = 0;      ///< The most of the budget that was promised at once.
+  std::uint64_t device_bytes = 0;     ///< Of chunks, before encoding, that OpenCL devices encoded.
   std::uint64_t device_bytes_refused = 0;  ///< More that they did, and the host redid for its size.
   double work_seconds = 0;                 ///< Reading, decoding, retiling and encoding.
   double write_seconds = 0;

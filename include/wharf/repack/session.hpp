@@ -1,9 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -13,6 +12,8 @@
 #include <wharf/core/pending_file.hpp>
 #include <wharf/repack/copy/copy_loop.hpp>
 #include <wharf/repack/output/destination.hpp>
+#include <wharf/repack/sharing.hpp>
+#include <wharf/repack/tracer.hpp>
 
 namespace wharf::detail {
 
@@ -37,14 +38,20 @@ class session {
   }
   session(const session&) = delete;
   session& operator=(const session&) = delete;
-  ~session() { hdf5::stack_printers -= options_.print_error_stack ? 1 : 0; }
+  ~session() {
+    mail_.set_output(nullptr);
+    hdf5::stack_printers -= options_.print_error_stack ? 1 : 0;
+  }
 
   repack_report run(const unit_dealer& deal) {
     stopwatch clock;
+    if (!options_.trace.empty() && !options_.dry_run) tracer_.emplace(port_, pool_);
+    const std::int64_t start = tracer_ ? timeline::now() : 0;
     meet();
     together([&] { prepare(); });
     if (!options_.dry_run) share_plan();
     report_.seconds.plan = clock.lap();
+    if (tracer_) tracer_->note("plan", start);
     if (!options_.dry_run) {
       copy(deal);
       report_.seconds.copy = clock.lap();
@@ -60,23 +67,11 @@ class session {
   /// What the ranks must have in common.
   struct terms {
     std::string host;
-    std::string other_host;
+    bool spans_hosts = false;
     work_limits limits;
 
     friend void serialize(auto& archive, terms& self) {
-      archive(self.host, self.other_host, self.limits);
-    }
-  };
-
-  /// What rank 0 tells the others.
-  struct briefing {
-    file_identity input;
-    file_identity output;
-    std::string output_path;
-    std::uint64_t plan_hash = 0;
-
-    friend void serialize(auto& archive, briefing& self) {
-      archive(self.input, self.output, self.output_path, self.plan_hash);
+      archive(self.host, self.spans_hosts, self.limits);
     }
   };
 
@@ -101,6 +96,7 @@ class session {
                         first.message);
       if (first.rank != 0) first.message += fmt::format(" (on rank {})", first.rank);
       // Before the others return: one that exits makes the launcher kill the rest.
+      mail_.set_output(nullptr);
       output_.reset();
     }
     port_.broadcast(first.message);
@@ -109,22 +105,18 @@ class session {
   }
 
   void meet() {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    gethostname(host.data(), HOST_NAME_MAX);
     const work_limits mine{options_.memory,
                            static_cast<unsigned>(pool_.device_count(device_kind::host)),
                            static_cast<unsigned>(port_.size())};
-    const terms all =
-        port_.all_reduce(terms{host.data(), "", mine}, [](terms sum, const terms& more) {
-          if (more.host != sum.host) sum.other_host = more.host;
+    const terms all = port_.all_reduce(
+        terms{port_.size() > 1 ? own_host() : "", false, mine}, [](terms sum, const terms& more) {
+          sum.spans_hosts = sum.spans_hosts || more.host != sum.host;
           sum.limits.memory = std::min(sum.limits.memory, more.limits.memory);
           sum.limits.threads = std::max(sum.limits.threads, more.limits.threads);
           return sum;
         });
-    if (!all.other_host.empty())
-      fail("ranks on several hosts ({} and {}) are not supported: start them all on one", all.host,
-           all.other_host);
     limits_ = all.limits;
+    spans_hosts_ = all.spans_hosts;
   }
 
   const dataset_table& table() const { return survey_ ? survey_->input.table : received_; }
@@ -143,6 +135,7 @@ class session {
 
     survey_.emplace(in_, out_, options_, classes_, [&] { tick(); });
     if (!is_root_) return;
+    if (tracer_) tracer_->open(options_.trace, out_);
     library_.emplace(survey_->input, options_.memory / 16);
     copy_context context{table(), direct_input(), &*library_, scratch_, *memory_};
     output_.emplace(*survey_, in_, out_, options_, classes_, context);
@@ -150,35 +143,47 @@ class session {
 
   const file& direct_input() const {
     return is_root_ && survey_->input.files[0].image ? survey_->input.files[0].image->source
-                                                     : own_input_;
+                                                     : files_.input;
   }
 
-  /// Each rank gets the plan, and opens the very files that rank 0 has.
+  /// Each rank gets the plan, and opens those of rank 0's files that it may use.
   void share_plan() {
     if (port_.size() == 1) return;
     const bool all_read = options_.catalog == catalog_reader::every_rank;
-    const std::uint64_t plan_hash = all_read ? stable_hash(to_bytes(table())) : 0;
-    briefing brief;
-    if (is_root_)
-      brief = {direct_input() ? direct_input().identity() : file_identity(),
-               output_->pending->content().identity(), output_->pending->path(), plan_hash};
-    port_.broadcast(brief);
+    const std::uint64_t own_hash = all_read ? stable_hash(to_bytes(table())) : 0;
+    std::pair<briefing, std::uint64_t> news{{}, own_hash};
+    std::optional<challenge> proof;
+    together([&] {
+      if (is_root_) news.first = brief(proof);
+    });
+    port_.broadcast(news);
     if (!all_read) port_.broadcast(is_root_ ? survey_->input.table : received_);
     together([&] {
       if (is_root_) return;
-      if (pending_file::temporary_path(out_) != brief.output_path)
-        fail(
-            "the ranks were given different outputs; for separate repacks under one launcher, give "
-            "wharf-repack --no-mpi");
-      if (brief.input != file_identity()) own_input_ = file(in_, O_RDONLY);
-      own_output_ = file(open(brief.output_path.c_str(), O_WRONLY | O_CLOEXEC), out_);
-      if ((own_input_ && own_input_.identity() != brief.input) ||
-          own_output_.identity() != brief.output)
-        fail("{} or {} is another file here than on rank 0", in_, out_);
-      if (plan_hash != brief.plan_hash)
+      files_ = own_files(news.first, in_, out_, options_.io);
+      if (own_hash != news.second)
         fail("the plan differs from rank 0's: the ranks need the same options and plugins");
-      listed_.emplace(brief.output_path, brief.output);
+      if (files_.output) listed_.emplace(news.first.temporary, files_.output.identity());
     });
+    together([&] {
+      if (proof) proof->withdraw();
+      if (is_root_) mail_.set_output(&output_->pending->content());
+    });
+  }
+
+  briefing brief(std::optional<challenge>& proof) const {
+    const file& content = output_->pending->content();
+    const bool others_write =
+        spans_hosts_ && (options_.io == io_route::direct ||
+                         (options_.io == io_route::automatic && is_coherent(content)));
+    if (others_write) proof.emplace(content);
+    return {own_host(),
+            in_,
+            out_,
+            output_->pending->path(),
+            direct_input() ? std::optional(file_mark::of(direct_input())) : std::nullopt,
+            file_mark::of(content),
+            others_write};
   }
 
   void copy(const unit_dealer& deal) {
@@ -197,16 +202,19 @@ class session {
     std::string warning;
     {
       task_runner runner(port_, pool_, context,
-                         is_root_ ? output_->pending->content() : own_output_,
+                         is_root_ ? output_->pending->content() : files_.output,
                          limits_.data_memory());
       dispatcher starter(pool_, runner, context, *work, devices_);
-      feeder tasks(*work, context, runner, starter, std::move(next_unit), is_root_,
-                   pending_file::temporary_path(out_).parent_path());
+      importer imports(port_, mail_, runner, starter, limits_);
+      exporter exports(direct_input(), limits_.memory / 16);
+      feeder tasks(*work, context, runner, starter, is_root_ || files_.input ? nullptr : &imports,
+                   std::move(next_unit), is_root_, scratch_folder());
       run_copy(port_, mail_, runner, tasks,
-               is_root_ ? std::function([&] { return serve(); }) : nullptr);
+               is_root_ ? std::function([&] { return serve(exports); }) : nullptr);
       outcome = runner.first_failure();
       mine = runner.report();
       warning = starter.report(mine);
+      mine.bytes_fetched = imports.bytes_fetched;
       mine.units = tasks.units;
       mine.bytes_spilled = tasks.bytes_spilled;
     }
@@ -216,29 +224,40 @@ class session {
     together([&] {
       if (is_root_ && mail_.bytes_done != work->total_bytes)
         fail("the partitioner did not hand out every unit exactly once");
-      if (own_output_) own_output_.sync();
+      if (files_.output) files_.output.sync();
+      if (tracer_) tracer_->send();
     });
-    report_.ranks = port_.all_reduce(
-        std::vector{mine}, [](std::vector<rank_report> all, const std::vector<rank_report>& one) {
-          all.push_back(one[0]);
-          return all;
-        });
+    report_.ranks = port_.all_gather(mine);
+    if (warning.empty() && files_.ignores_namesake)
+      warning =
+          fmt::format("rank {} has another file named {}; it used rank 0's", port_.rank(), in_);
     warning = port_.all_reduce(
         warning, [](const std::string& a, const std::string& b) { return a.empty() ? b : a; });
     if (is_root_ && !warning.empty()) survey_->warnings.add(warning);
   }
 
-  bool serve() {
+  std::filesystem::path scratch_folder() const {
+    if (is_root_ || files_.output) return pending_file::temporary_path(out_).parent_path();
+    const char* const chosen = std::getenv("TMPDIR");
+    return chosen ? chosen : "/var/tmp";  // /tmp is often in memory.
+  }
+
+  bool serve(exporter& exports) {
+    const std::int64_t start = tracer_ ? timeline::now() : 0;
+    bool worked = exports.step(port_, mail_);
     progress_.done = std::min(progress_.total, mail_.bytes_done + output_->writer->bytes_done());
     tick();
     const hdf5::library_lock lock;
-    return output_->writer->step(port_, mail_);
+    worked = output_->writer->step(port_, mail_) || worked;
+    if (tracer_ && worked) tracer_->note("serve", start);
+    return worked;
   }
 
   void finish() {
     const hdf5::library_lock lock;
     if (options_.dry_run) return output_->predict(report_);
     if (options_.verify || options_.in_place) memory_.reset();
+    if (tracer_) tracer_->write();
     progress_.done = progress_.total;
     output_->finish(report_, [&] { tick(); });
   }
@@ -253,11 +272,13 @@ class session {
   exchange mail_;
   basic_port::binding bound_;
   work_limits limits_;
+  bool spans_hosts_ = false;
+  std::optional<tracer> tracer_;
   repack_progress progress_;
   repack_report report_;
 
   hdf5::class_registry classes_;
-  std::optional<survey> survey_;
+  std::optional<input_survey> survey_;
   scratch_file scratch_;
   std::optional<buffer_pool> memory_;
 
@@ -268,8 +289,7 @@ class session {
 
   // On the others.
   dataset_table received_;
-  file own_input_;
-  file own_output_;
+  own_files files_;
   std::optional<unfinished_file> listed_;
 };
 

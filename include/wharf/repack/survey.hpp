@@ -50,9 +50,9 @@ inline void check_options(const repack_options& options, hdf5::class_registry& c
 }
 
 /// The input, read and planned. Use it under the library lock.
-struct survey {
-  survey(const std::string& in, const std::string& out, const repack_options& options,
-         hdf5::class_registry& classes, const std::function<void()>& tick)
+struct input_survey {
+  input_survey(const std::string& in, const std::string& out, const repack_options& options,
+               hdf5::class_registry& classes, const std::function<void()>& tick)
       : stamp(in, options.source.driver), input(options.native_types) {
     read_catalog(input, open_source(in, options), options, classes, tick);
     for (const type_entry& type : input.types) classes.load_conversions(type.layout);
@@ -92,7 +92,7 @@ struct survey {
 };
 
 /// Fills in the sizes of a report. `stored` has each dataset's bytes in the output.
-inline void summarise(survey& plan, const std::vector<std::uint64_t>& stored,
+inline void summarise(input_survey& plan, const std::vector<std::uint64_t>& stored,
                       const repack_options& options, repack_report& report) {
   const catalog& input = plan.input;
   report.input_bytes = plan.stamp.size();

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <wharf/core/buffer_pool.hpp>
-#include <wharf/core/file.hpp>
+#include <wharf/repack/copy/extent.hpp>
 #include <wharf/repack/dataset.hpp>
 
 namespace wharf::detail {
@@ -54,27 +54,13 @@ class batch {
 
   std::size_t size() const { return size_; }
 
-  /// Writes each piece at its offset, neighbours in one call.
-  void write(const file& output, std::span<const std::uint64_t> offsets) const {
-    const std::byte* next = data_.data();
-    for (std::size_t first = 0, end = 0; first < pieces.size(); first = end) {
-      std::uint64_t size = 0;
-      for (; end < pieces.size() && offsets[end] == offsets[first] + size; ++end)
-        size += pieces[end].size;
-      output.write(offsets[first], {next, size});
-      next += size;
-    }
-    // Scattered pieces share pages with others that are yet to be written.
-    const std::uint64_t span = offsets.back() + pieces.back().size - offsets.front();
-    if (size_ < 64 * kib || span > 2 * size_) return;
-    output.start_sync(offsets.front(), span);
-    // A large output passes through a window of the page cache. Filling the cache would push out
-    // the input and the scratch files, and memory costs more to touch the first time.
-    constexpr std::uint64_t window = 256 * mib;
-    constexpr std::uint64_t step = 16 * mib;
-    const std::uint64_t from = offsets.front() / step * step;
-    const std::uint64_t to = (offsets.front() + span) / step * step;
-    if (from >= window && to > from) output.release_cache(from - window, to - from);
+  const_bytes data() const { return {data_.data(), size_}; }
+
+  /// Where the bytes go, given each piece's offset.
+  extent_list extents(std::span<const std::uint64_t> offsets) const {
+    extent_list list;
+    for (std::size_t i = 0; i < pieces.size(); ++i) add_extent(list, {offsets[i], pieces[i].size});
+    return list;
   }
 
   std::vector<piece> pieces;

@@ -7,35 +7,49 @@
 
 namespace wharf::detail {
 
+inline void stop_the_others(basic_port& port) {
+  for (rank_id peer = 1; peer < port.size(); ++peer) {
+    try {
+      port.post<&exchange::stop>(peer);
+    } catch (const peer_lost&) {  // NOLINT(bugprone-empty-catch): it has stopped.
+    }
+  }
+}
+
 /// Drives one rank's share of the copy until it is written or has failed; on rank 0, until every
-/// rank's is. `serve` is rank 0's other work, and returns whether there was any.
+/// rank's is. `serve` is rank 0's other work, and returns whether there was any. A lost rank ends
+/// it at once, and the next collective names that rank to all.
 inline void run_copy(basic_port& port, exchange& mail, task_runner& runner, feeder& tasks,
-                     const std::function<bool()>& serve) {
+                     const std::function<bool()>& serve) try {
+  const bool is_root = port.rank() == 0;
   bool reported = false;
   bool stop_sent = false;
   for (;;) {
     bool worked = port.progress();
-    port.require_all_alive();
-    if (mail.stopped) runner.stop();
-    for (; !mail.grants.empty(); mail.grants.pop_front())
-      runner.place(std::move(mail.grants.front()));
+    is_root ? port.require_all_alive() : port.require_alive(0);
     try {
+      worked = mail.collect() || worked;
+      if (mail.stopped) runner.stop();
+      worked = runner.exchange_with(mail) || worked;
       worked = tasks.feed() || worked;
       if (serve && !runner.stopping()) worked = serve() || worked;
     } catch (...) {
       runner.record_failure();
+      worked = true;
     }
 
-    if (port.rank() == 0 && runner.stopping() && !std::exchange(stop_sent, true))
-      for (rank_id peer = 1; peer < port.size(); ++peer) port.post<&exchange::stop>(peer);
+    if (is_root && runner.stopping() && !std::exchange(stop_sent, true)) stop_the_others(port);
     if (!reported && (tasks.finished() || runner.stopping()) && runner.idle()) {
       port.post<&exchange::finish>(0, runner.stopping());
-      if (port.rank() != 0) return;
+      if (!is_root) return;
       reported = worked = true;
     }
     if (!worked && mail.ranks_finished == port.size()) return;
     if (!worked) runner.has_steps() ? port.rest() : port.wait();
   }
+} catch (const peer_lost&) {
+  runner.record_failure();
+  if (port.rank() == 0) stop_the_others(port);
 }
 
 }  // namespace wharf::detail

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <functional>
+#include <mutex>
 #include <new>
 #include <string>
 #include <utility>
@@ -30,10 +32,8 @@ struct failure {
       caught.cancelled = true;
     } catch (const std::bad_alloc&) {
       caught.message = "out of memory";
-    } catch (const std::exception& cause) {
-      caught.message = cause.what();
     } catch (...) {
-      caught.message = "an exception of unknown type";
+      caught.message = current_error_text();
     }
     return caught;
   }
@@ -43,8 +43,11 @@ struct failure {
   }
 };
 
-/// The parcels of a copy. Their handlers only queue them.
-struct exchange {
+/// The parcels of a copy. Their handlers may run on a progress thread, or inside a post, so they
+/// only queue them for `collect`. The exception is `store`: the time that it takes to write holds
+/// its senders back.
+class exchange {
+ public:
   /// A task asks rank 0 where its pieces go.
   struct reservation {
     rank_id rank = 0;
@@ -58,27 +61,85 @@ struct exchange {
   };
 
   // On rank 0.
-  void reserve(rank_id rank, std::uint64_t ticket, std::uint64_t progress,
+  void reserve(basic_port& port, std::uint64_t ticket, std::uint64_t progress,
                std::vector<piece> pieces) {
-    bytes_done += progress;
-    if (!pieces.empty()) reservations.push_back({rank, ticket, std::move(pieces)});
+    later([=, this, asked = reservation{port.source(), ticket, std::move(pieces)}]() mutable {
+      bytes_done += progress;
+      if (!asked.pieces.empty()) reservations.push_back(std::move(asked));
+    });
+  }
+  void fetch(basic_port& port, extent_list extents) {
+    later([this, asked = std::pair(port.source(), std::move(extents))]() mutable {
+      fetches.push_back(std::move(asked));
+    });
+  }
+  void store(const extent_list& extents, const_bytes data) {
+    try {
+      const std::scoped_lock lock(writing_);
+      if (output_) write_extents(*output_, extents, data);
+    } catch (...) {
+      later([cause = std::current_exception()] { std::rethrow_exception(cause); });
+    }
   }
   void finish(bool failed) {
-    ++ranks_finished;
-    stopped = stopped || failed;
+    later([=, this] {
+      ++ranks_finished;
+      stopped = stopped || failed;
+    });
   }
 
   // From rank 0.
   void place(std::uint64_t ticket, std::vector<std::uint64_t> offsets) {
-    grants.push_back({ticket, std::move(offsets)});
+    later([this, given = grant{ticket, std::move(offsets)}]() mutable {
+      grants.push_back(std::move(given));
+    });
   }
-  void stop() { stopped = true; }
+  void deliver(const_bytes data) {
+    later([this, copy = std::vector(data.begin(), data.end())]() mutable {
+      deliveries.push_back(std::move(copy));
+    });
+  }
+  void stop() {
+    later([this] { stopped = true; });
+  }
+
+  /// Where `store` writes. Null makes it drop its bytes, for a repack that has failed.
+  void set_output(const file* output) {
+    const std::scoped_lock lock(writing_);
+    output_ = output;
+  }
+
+  /// Brings the members below up to date, in the order of arrival. Returns whether anything came,
+  /// or throws the error of a `store`.
+  bool collect() {
+    for (bool any = false;; any = true) {
+      std::unique_lock lock(mutex_);
+      if (arrived_.empty()) return any;
+      const std::function<void()> apply = std::move(arrived_.front());
+      arrived_.pop_front();
+      lock.unlock();
+      apply();
+    }
+  }
 
   std::deque<reservation> reservations;
+  std::deque<std::pair<rank_id, extent_list>> fetches;
   std::deque<grant> grants;
+  std::deque<std::vector<std::byte>> deliveries;
   std::uint64_t bytes_done = 0;
   rank_id ranks_finished = 0;
   bool stopped = false;
+
+ private:
+  void later(std::function<void()> apply) {
+    const std::scoped_lock lock(mutex_);
+    arrived_.push_back(std::move(apply));
+  }
+
+  std::mutex mutex_;
+  std::deque<std::function<void()>> arrived_;
+  std::mutex writing_;
+  const file* output_ = nullptr;
 };
 
 }  // namespace wharf::detail

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include <wharf/repack/copy/dispatcher.hpp>
+#include <wharf/repack/copy/funnel.hpp>
 #include <wharf/repack/copy/stage.hpp>
 #include <wharf/repack/copy/task_runner.hpp>
 
@@ -19,25 +19,31 @@ using unit_source = std::function<std::optional<unit_id>()>;
 /// Draws units from the partitioner and starts their tasks as the budget allows.
 class feeder {
  public:
+  /// `imports` is for a rank that cannot see the input.
   feeder(const schedule& work, copy_context& context, task_runner& runner, dispatcher& starter,
-         unit_source next_unit, bool is_rank_0, std::filesystem::path scratch_folder)
+         importer* imports, unit_source next_unit, bool is_rank_0,
+         std::filesystem::path scratch_folder)
       : work_(work),
         context_(context),
         runner_(runner),
         starter_(starter),
+        imports_(imports),
         next_unit_(std::move(next_unit)),
         scratch_folder_(std::move(scratch_folder)),
         jobs_(is_rank_0 ? work.rank_0_jobs : schedule::job_range()) {}
 
   /// Returns whether it started anything.
   bool feed() {
-    bool started = false;
+    bool started = imports_ && !runner_.stopping() && imports_->feed();
     while (!runner_.stopping() && start_one()) started = true;
     if (!runner_.stopping()) starter_.flush();
     return started;
   }
 
-  bool finished() const { return exhausted_ && !cell_ && !starter_.holds_tasks(); }
+  bool finished() const {
+    return exhausted_ && !cell_ && !starter_.holds_tasks() &&
+           !(imports_ && imports_->holds_tasks());
+  }
 
   std::uint64_t units = 0;
   std::uint64_t bytes_spilled = 0;
@@ -86,9 +92,18 @@ class feeder {
           hands.copy_chunks(each);
       }
     };
-    return starter_.try_start(
-        next.size, next.parts == 1, copy,
-        starter_.uses_devices() ? device_load::of_job(context_.table, work_, next) : device_load());
+    const device_load load =
+        starter_.uses_devices() ? device_load::of_job(context_.table, work_, next) : device_load();
+    if (!imports_) return starter_.try_start(next.size, next.parts == 1, copy, load);
+    return imports_->try_start(next.size, next.parts == 1, copy, load, [&](extent_list& reads) {
+      for (const part& each : work_.parts_of(next)) {
+        const dataset& d = context_.table.datasets[each.dataset];
+        if (work_.tilings[each.dataset])
+          list_reads(d, context_.table.source(d), work_.cell_of(each), reads);
+        else
+          list_reads(std::span(d.chunks).subspan(each.first, each.count), reads);
+      }
+    });
   }
 
   bool open_cell(const job& next) {
@@ -120,7 +135,12 @@ class feeder {
     };
     const device_load load =
         loading ? device_load() : device_load::of_area(context_.table, d, area);
-    if (!starter_.try_start(size, !loading, work, load)) return false;
+    const auto list = [&](extent_list& reads) {
+      list_reads(d, context_.table.source(d), area, reads);
+    };
+    if (!(loading && imports_ ? imports_->try_start(size, false, work, load, list)
+                              : starter_.try_start(size, !loading, work, load)))
+      return false;
     ++(loading ? cell_->loads_started : cell_->emits_started);
     if (cell_->emits_started == content.emits()) cell_.reset();
     return true;
@@ -130,6 +150,7 @@ class feeder {
   copy_context& context_;
   task_runner& runner_;
   dispatcher& starter_;
+  importer* imports_;
   unit_source next_unit_;
   std::filesystem::path scratch_folder_;
   schedule::job_range jobs_;

@@ -9,6 +9,7 @@
 
 #include <wharf/core/file.hpp>
 #include <wharf/repack/copy/chunk_coder.hpp>
+#include <wharf/repack/copy/fetched_input.hpp>
 #include <wharf/repack/copy/library_source.hpp>
 
 namespace wharf::detail {
@@ -34,6 +35,37 @@ auto about_chunk(const coords& extent, const coords& shape, hsize_t number, cons
   }
 }
 
+/// The stored chunks that overlap `area`.
+inline std::vector<stored_chunk> chunks_in(const dataset& d, const tile_range& grid,
+                                           const box& area) {
+  std::vector<stored_chunk> found;
+  grid.for_each_stored(d.chunks, area, [&](std::span<const stored_chunk> run) {
+    found.insert(found.end(), run.begin(), run.end());
+  });
+  return found;
+}
+
+/// Calls `visit(extent, place)` for each run of contiguous data in `area`, with its place there.
+template <class Visit>
+void for_each_run(const dataset& d, const storage& source, const box& area, const Visit& visit) {
+  const common_runs runs(whole(d.space.extent), area, d.space.extent, source.element_size);
+  runs.for_each([&](std::uint64_t from, std::uint64_t to) {
+    visit(extent{d.offset + from, runs.length}, to);
+  });
+}
+
+/// These two list what a loader will read, in its order.
+inline void list_reads(std::span<const stored_chunk> chunks, extent_list& reads) {
+  for (const stored_chunk& chunk : chunks) add_extent(reads, {chunk.offset, chunk.size});
+}
+
+inline void list_reads(const dataset& d, const storage& source, const box& area,
+                       extent_list& reads) {
+  if (source.is_chunked())
+    return list_reads(chunks_in(d, tile_range(whole(d.space.extent), source.chunk), area), reads);
+  for_each_run(d, source, area, [&](extent run, std::uint64_t) { add_extent(reads, run); });
+}
+
 /// Reads and decodes the input, for one task.
 class loader {
  public:
@@ -49,8 +81,8 @@ class loader {
   void for_each_stored(const dataset& d, std::span<const stored_chunk> chunks, bytes out,
                        const Visit& visit) {
     const storage& source = context_.table.source(d);
-    const std::uint64_t widest_gap =
-        out.empty() ? 8 * kib : 0;  // Index nodes lie among the chunks.
+    // Index nodes lie among the chunks.
+    const std::uint64_t widest_gap = out.empty() && !fetched ? 8 * kib : 0;
     while (!chunks.empty()) {
       const std::uint64_t start = chunks[0].offset;
       std::uint64_t end = start + chunks[0].size;
@@ -62,7 +94,7 @@ class loader {
 
       const bytes run = out.empty() ? stored_.resize(end - start) : out.first(end - start);
       if (!out.empty()) out = out.subspan(run.size());
-      if (d.direct) context_.input.read(start, run);
+      if (d.direct) read_input(start, run);
       for (const stored_chunk& chunk : chunks.first(count)) {
         about_chunk(d.space.extent, source.chunk, chunk.number, [&] {
           const std::uint32_t skipped =
@@ -98,20 +130,24 @@ class loader {
     const bytes read =
         source.type == target.type ? out : stored_.resize(volume(area.size, source.element_size));
     if (d.direct) {
-      const common_runs runs(whole(d.space.extent), area, d.space.extent, source.element_size);
-      runs.for_each([&](std::uint64_t from, std::uint64_t to) {
-        context_.input.read(d.offset + from, read.subspan(to, runs.length));
+      for_each_run(d, source, area, [&](extent run, std::uint64_t to) {
+        read_input(run.offset, read.subspan(to, run.size));
       });
     } else {
       fill_with(read, source.background());
       context_.library->read_values(d, area, read.data());
     }
-    if (read.data() != out.data())
-      copy_bytes(coder_.convert(source, target, read), out.data());
+    if (read.data() != out.data()) copy_bytes(coder_.convert(source, target, read), out.data());
   }
+
+  fetched_input* fetched = nullptr;  ///< Stands in for the input file.
 
  private:
   static constexpr std::uint64_t longest_read = mib;
+
+  void read_input(std::uint64_t offset, bytes out) const {
+    fetched ? fetched->read(offset, out) : context_.input.read(offset, out);
+  }
 
   box chunk_box(const dataset& d, const stored_chunk& chunk) const {
     return tile_range(whole(d.space.extent), context_.table.source(d).chunk)[chunk.number];
@@ -121,10 +157,7 @@ class loader {
     const storage& source = context_.table.source(d);
     const storage& target = context_.table.target(d);
     const tile_range grid(whole(d.space.extent), source.chunk);
-    std::vector<stored_chunk> found;
-    grid.for_each_stored(d.chunks, area, [&](std::span<const stored_chunk> run) {
-      found.insert(found.end(), run.begin(), run.end());
-    });
+    const std::vector<stored_chunk> found = chunks_in(d, grid, area);
     if (found.size() < tile_range(area, source.chunk).count()) fill_with(out, target.background());
     box place;
     for_each_stored(d, found, {}, [&](const stored_chunk& chunk, chunk_view stored) {

@@ -28,6 +28,7 @@ class task_runner {
  public:
   using body = std::function<void(worker&)>;
 
+  /// If `output` is not open, the bytes go to rank 0.
   task_runner(basic_port& port, basic_pool& pool, copy_context& context, const file& output,
               std::size_t budget)
       : port_(port),
@@ -82,15 +83,17 @@ class task_runner {
     promised_ -= size;
   }
 
-  /// Hands a task the addresses that it asked for.
-  void place(exchange::grant granted) {
-    {
-      const std::scoped_lock lock(mutex_);
-      auto waiting = waiting_.extract(granted.ticket);
-      if (!waiting) return;
-      writable_.emplace_back(std::move(waiting.mapped()), std::move(granted.offsets));
-    }
-    submit([this] { write_ready(); }, 0);
+  /// Asks rank 0 for addresses, and hands tasks those that have come. Returns whether there was
+  /// either. It does all the sending, because that may wait.
+  bool exchange_with(exchange& mail) {
+    const bool worked = !mail.grants.empty();
+    for (; !mail.grants.empty(); mail.grants.pop_front()) place(std::move(mail.grants.front()));
+    std::unique_lock lock(mutex_);
+    const auto asking = std::exchange(asking_, {});
+    lock.unlock();
+    for (const auto& [ticket, state] : asking)
+      port_.post<&exchange::reserve>(0, ticket, state->progress, state->made.pieces);
+    return worked || !asking.empty();
   }
 
   /// Makes the tasks end as soon as they can. Thread-safe.
@@ -105,7 +108,7 @@ class task_runner {
   /// Whether no task is under way; after `stop`, whether none is running.
   bool idle() {
     const std::scoped_lock lock(mutex_);
-    return in_pool_ == 0 && (under_way_ == 0 || stopping_);
+    return in_pool_ == 0 && ((under_way_ == 0 && asking_.empty()) || stopping_);
   }
 
   /// Records the exception being handled, if it is the first, and stops. Thread-safe.
@@ -145,18 +148,20 @@ class task_runner {
     return true;
   }
 
-  void submit(std::function<void()> step, std::uint64_t cost) {
+  void submit(std::function<void()> step, std::uint64_t cost, const char* name = "encode") {
     const std::scoped_lock counting(mutex_);  // Until it is counted, the step cannot end.
-    pool_.submit({[this, step = std::move(step)]() mutable {
-                    try {
-                      if (!stopping_) step();
-                    } catch (...) {
-                      record_failure();
-                    }
-                    step = nullptr;
-                    leave_pool();
-                  },
-                  static_cast<double>(cost)});
+    pool_.submit({.host =
+                      [this, step = std::move(step)]() mutable {
+                        try {
+                          if (!stopping_) step();
+                        } catch (...) {
+                          record_failure();
+                        }
+                        step = nullptr;
+                        leave_pool();
+                      },
+                  .cost = static_cast<double>(cost),
+                  .name = name});
     ++in_pool_;
   }
 
@@ -225,17 +230,40 @@ class task_runner {
 
   void ask_for_addresses(const task_pointer& state) {
     state->hands.reset();
-    std::uint64_t ticket = 0;
-    {
-      const std::scoped_lock lock(mutex_);
-      --encoding_;
-      promised_ -= state->workspace;
-      if (state->made.pieces.empty())
-        retire(*state);
-      else
-        waiting_.emplace(ticket = ++tickets_, state);
+    const std::scoped_lock lock(mutex_);
+    --encoding_;
+    promised_ -= state->workspace;
+    asking_.emplace_back(++tickets_, state);
+    if (state->made.pieces.empty())
+      retire(*state);
+    else
+      waiting_.emplace(tickets_, state);
+  }
+
+  void place(exchange::grant granted) {
+    std::unique_lock lock(mutex_);
+    auto waiting = waiting_.extract(granted.ticket);
+    if (!waiting) return;
+    if (output_) writable_.emplace_back(std::move(waiting.mapped()), std::move(granted.offsets));
+    lock.unlock();
+    if (output_) return submit([this] { write_ready(); }, 0, "write");
+
+    const batch& made = waiting.mapped()->made;
+    if (!stopping_) funnel(made, granted.offsets);
+    lock.lock();
+    report_.bytes_written += made.size();
+    report_.bytes_funnelled += made.size();
+    retire(*waiting.mapped());
+  }
+
+  /// The port gets copies: it could hold the batch past the end of a failed repack.
+  void funnel(const batch& made, std::span<const std::uint64_t> offsets) {
+    const std::byte* next = made.data().data();
+    for (const extent_list& part : in_parcels(made.extents(offsets))) {
+      const std::byte* const start = std::exchange(next, next + size_of(part));
+      port_.post<&exchange::store>(0, part,
+                                   lend(std::make_shared<std::vector<std::byte>>(start, next)));
     }
-    port_.post<&exchange::reserve>(0, port_.rank(), ticket, state->progress, state->made.pieces);
   }
 
   void write_ready() {
@@ -245,7 +273,7 @@ class task_runner {
       writable_.pop_front();
       lock.unlock();
       stopwatch clock;
-      state->made.write(output_, offsets);
+      write_extents(output_, state->made.extents(offsets), state->made.data());
       lock.lock();
       report_.write_seconds += clock.lap();
       report_.bytes_written += state->made.size();
@@ -274,6 +302,7 @@ class task_runner {
   std::size_t under_way_ = 0;  // Tasks that have yet to be written.
   std::size_t promised_ = 0;
   std::uint64_t tickets_ = 0;
+  std::vector<std::pair<std::uint64_t, task_pointer>> asking_;
   std::map<std::uint64_t, task_pointer> waiting_;
   std::deque<std::pair<task_pointer, std::vector<std::uint64_t>>> writable_;
   failure failure_;

@@ -34,6 +34,8 @@ class worker {
   /// The dataset that was last worked on.
   index current() const { return current_; }
 
+  void read_from(fetched_input* input) { loader_.fetched = input; }
+
   /// Copies a range of chunks that keep their shape.
   void copy_chunks(const part& each) {
     const dataset& d = begin(each.dataset);

@@ -20,7 +20,7 @@ namespace wharf::detail {
 /// forecast. Use it under the library lock.
 class destination {
  public:
-  destination(survey& plan, const std::string& in, const std::string& out,
+  destination(input_survey& plan, const std::string& in, const std::string& out,
               const repack_options& options, hdf5::class_registry& classes, copy_context& context)
       : plan_(plan), options_(options), classes_(classes), settings_(plan.input, options.format) {
     protect_input(in, out);
@@ -88,7 +88,7 @@ class destination {
     return forecast_->index_room(page);
   }
 
-  survey& plan_;
+  input_survey& plan_;
   const repack_options& options_;
   hdf5::class_registry& classes_;
   file_settings settings_;
