@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
     wharf::parcelport<wharf::mpi_endpoint> port{wharf::mpi_bootstrap{MPI_COMM_WORLD}};
     wharf::device_pool<wharf::greedy, wharf::host_backend> pool{
         wharf::host_backend(wharf::share_cores(port).threads)};
-    wharf::repack_pipeline pipeline{wharf::round_robin{}, port, pool};
+    wharf::repack_pipeline pipeline{wharf::work_stealing<wharf::descriptor_table>{}, port, pool};
     const auto report = pipeline.run(argv[1], argv[2], {.filters = {wharf::gzip{4}}});
     fmt::print("rank {} wrote {} bytes\n", port.rank(),
                report.ranks[static_cast<std::size_t>(port.rank())].bytes_written);

@@ -1,5 +1,5 @@
-// Swaps each policy in turn in one pipeline, on two ranks of one thread each. It starts itself under
-// mpiexec.
+// Swaps each policy in turn in one pipeline, on two ranks of one thread each. It starts itself
+// under mpiexec.
 
 #include <algorithm>
 #include <map>
@@ -61,39 +61,44 @@ double time_once(const entry& each, const fs::path& out, bool verify = false) {
 }
 
 /// Collective. Verifies each entry once, times them in rotation, and gives their MB/s.
-std::map<std::string, double> rotate(std::vector<entry> entries, const fs::path& out, std::size_t rounds) {
+std::map<std::string, double> rotate(std::vector<entry> entries, const fs::path& out,
+                                     std::size_t rounds) {
   for (const entry& each : entries) time_once(each, out, true);
   for (std::size_t round = 0; round < rounds; ++round)
     for (entry& each : entries) each.seconds.push_back(time_once(each, out));
   std::map<std::string, double> rates;
   for (const entry& each : entries)
-    rates[each.name] = static_cast<double>(fs::file_size(each.how.in)) * 1e-6 / bench::median(each.seconds);
+    rates[each.name] =
+        static_cast<double>(fs::file_size(each.how.in)) * 1e-6 / bench::median(each.seconds);
   return rates;
 }
 
-/// Collective. Has enough of the first half's datasets take zstd for that half to cost ten times the
-/// second, and returns the ratio that it reached.
+/// Collective. Has enough of the first half's datasets take zstd for that half to cost ten times
+/// the second, and returns the ratio that it reached.
 double make_lopsided(wharf::basic_port& port, setup& how, const fs::path& out) {
   constexpr int half = 32;
   const auto ratio_with = [&](int level, int count) {
     how.options.objects = {{.filters = {wharf::zstd{level}}}};
-    for (int i = 0; i < count; ++i) how.options.objects[0].names.push_back(fmt::format("d{:02}", i * half / count));
+    for (int i = 0; i < count; ++i)
+      how.options.objects[0].names.push_back(fmt::format("d{:02}", i * half / count));
     const auto ranks = bench::repack(port, how, out).ranks;
     return ranks[0].work_seconds / ranks[1].work_seconds;
   };
   int level = 5;
   double most = 0;
   while (most < 10 && level < 19) most = ratio_with(level += 2, half);
-  return ratio_with(level, std::clamp(static_cast<int>(std::lround(half * 9 / (most - 1))), 1, half));
+  return ratio_with(level,
+                    std::clamp(static_cast<int>(std::lround(half * 9 / (most - 1))), 1, half));
 }
 
-bench::row ratio(const std::string& id, double ours, double baseline, double target, const std::string& note = "") {
+bench::row ratio(const std::string& id, double ours, double baseline, double target,
+                 const std::string& note = "") {
   return {id, "MB/s", {target}, {{id, ours, baseline, {note}}}};
 }
 
 std::vector<bench::row> measure(const settings& chosen) {
   const fs::path out = chosen.work / "out.h5";
-  const std::size_t rounds = chosen.full ? 41 : 13;
+  const std::size_t rounds = chosen.full ? 41 : 11;
   const setup plain{chosen.work / "in.h5", {.filters = {wharf::shuffle{}, wharf::gzip{6}}}};
   const auto with = [&](auto change) {
     setup how = plain;
@@ -113,32 +118,44 @@ std::vector<bench::row> measure(const settings& chosen) {
   std::vector<entry> entries;
   entries.reserve(ports.size());
   for (const auto& [name, port] : ports) entries.push_back({name, port, plain});
-  for (const auto& [name, partitioner] : {std::pair("round_robin", dealing::round_robin),
+  for (const auto& [name, partitioner] :
+       {std::pair("round_robin", dealing::round_robin),
         {"work_stealing<compressed_pointer>", dealing::stealing_compressed},
         {"work_stealing<descriptor_table>", dealing::stealing_descriptors},
         {"work_stealing<remote_execution>", dealing::stealing_remote},
         {"work_stealing by owner calls", dealing::stealing_by_calls}})
     entries.push_back({name, mpi, {plain.in, plain.options, partitioner}});
-  entries.push_back({"largest_first", mpi, with([](setup& how) { how.scheduler = bench::scheduling::largest_first; })});
-  entries.push_back({"earliest_finish", mpi, with([](setup& how) { how.scheduler = bench::scheduling::earliest_finish; })});
-  entries.push_back({"output funnelled", tcp, with([](setup& how) { how.options.io = wharf::io_route::funnel; })});
-  entries.push_back({"both funnelled", tcp, with([](setup& how) { how.options.io = wharf::io_route::funnel_all; })});
+  entries.push_back({"largest_first", mpi,
+                     with([](setup& how) { how.scheduler = bench::scheduling::largest_first; })});
+  entries.push_back({"earliest_finish", mpi,
+                     with([](setup& how) { how.scheduler = bench::scheduling::earliest_finish; })});
+  entries.push_back({"output funnelled", tcp,
+                     with([](setup& how) { how.options.io = wharf::io_route::funnel; })});
+  entries.push_back({"both funnelled", tcp,
+                     with([](setup& how) { how.options.io = wharf::io_route::funnel_all; })});
   const auto rates = rotate(entries, out, rounds);
 
-  setup halves{chosen.work / "series.h5", {.filters = {wharf::shuffle{}, wharf::gzip{1}}}, dealing::halves};
+  setup halves{
+      chosen.work / "series.h5", {.filters = {wharf::shuffle{}, wharf::gzip{1}}}, dealing::halves};
   const double skew = make_lopsided(*mpi, halves, out);
-  const auto lopsided = rotate({{"off", mpi, halves}, {"on", mpi, {halves.in, halves.options, dealing::halves_stealing}}}, out, rounds / 2);
+  const auto lopsided = rotate(
+      {{"off", mpi, halves}, {"on", mpi, {halves.in, halves.options, dealing::halves_stealing}}},
+      out, rounds / 2);
 
   const auto rate_of = [&](const auto& port) { return rates.at(port.first); };
   const auto [slowest, fastest] = std::ranges::minmax_element(ports, {}, rate_of);
   std::vector<bench::row> rows{
-      ratio("stealing", lopsided.at("on"), lopsided.at("off"), 1.6, fmt::format("the halves cost {:.1f} to 1", skew)),
-      ratio("slowest-endpoint", rate_of(*slowest), rate_of(*fastest), 0.9, slowest->first + " against " + fastest->first),
+      ratio("stealing", lopsided.at("on"), lopsided.at("off"), 1.6,
+            fmt::format("the halves cost {:.1f} to 1", skew)),
+      ratio("slowest-endpoint", rate_of(*slowest), rate_of(*fastest), 0.9,
+            slowest->first + " against " + fastest->first),
       ratio("funnel", rates.at("output funnelled"), rates.at("fabric_msg"), 0.85)};
   for (const entry& each : entries) {
-    const char* const baseline = each.port == tcp && each.name != "fabric_msg" ? "fabric_msg" : "mpi_endpoint";
+    const char* const baseline =
+        each.port == tcp && each.name != "fabric_msg" ? "fabric_msg" : "mpi_endpoint";
     if (!chosen.csv && each.name != baseline)
-      rows.push_back(ratio(each.name, rates.at(each.name), rates.at(baseline), 0, fmt::format("against {}", baseline)));
+      rows.push_back(ratio(each.name, rates.at(each.name), rates.at(baseline), 0,
+                           fmt::format("against {}", baseline)));
   }
   return rows;
 }
@@ -151,7 +168,8 @@ void launch(const settings& chosen, const bench::command& words) {
   bench::write_input(folder.path() / "series.h5", "series", chosen.seed, 1);
   for (const char* name : {"in.h5", "series.h5"}) bench::sync_to_disk(folder.path() / name);
   using bench::operator+;
-  fmt::print("{}", bench::run(bench::as_pair({}) + words + bench::command{"--rank", "--work", folder.path()}));
+  fmt::print("{}", bench::run(bench::as_pair({}) + words +
+                              bench::command{"--rank", "--work", folder.path()}));
 }
 
 }  // namespace

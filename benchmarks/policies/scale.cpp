@@ -46,7 +46,8 @@ cost spent_by_rank_0(int ranks, const setup& how, const std::filesystem::path& o
     const wharf::repack_report report = repack(root, how, out);
     times.push_back(thread_seconds() - start);
     last = {0, static_cast<double>(report.objects), 0};
-    for (const wharf::rank_report& each : report.ranks) last.tasks += static_cast<double>(each.units);
+    for (const wharf::rank_report& each : report.ranks)
+      last.tasks += static_cast<double>(each.units);
     std::filesystem::remove(out);
   }
   last.seconds = median(times);
@@ -70,14 +71,17 @@ void measure_scale(const std::filesystem::path& folder) {
 
   fmt::print("ranks  fixed, ms  object, us  reservation, us  further chunk, us\n");
   for (const int ranks : {2, 16, 128, 512}) {
-    const auto spent = [&](const setup& how) { return spent_by_rank_0(ranks, how, folder / "out.h5"); };
+    const auto spent = [&](const setup& how) {
+      return spent_by_rank_0(ranks, how, folder / "out.h5");
+    };
     const double fixed = spent(tiny).seconds;
     const cost few = spent(big_chunks);
     const cost many = spent(tiny_chunks);
     const cost small = spent(objects);
     const double reservation = (few.seconds - fixed) / few.tasks;
     fmt::print("{:5} {:10.1f} {:11.1f} {:16.1f} {:18.2f}\n", ranks, fixed * 1e3,
-               (small.seconds - fixed - reservation * small.tasks) / small.objects * 1e6, reservation * 1e6,
+               (small.seconds - fixed - reservation * small.tasks) / small.objects * 1e6,
+               reservation * 1e6,
                (many.seconds - fixed - reservation * many.tasks) / tiny_count * 1e6);
     std::fflush(stdout);
   }

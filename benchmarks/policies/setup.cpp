@@ -26,17 +26,20 @@ class fixed_blocks {
 
 template <class Scheduler>
 std::shared_ptr<wharf::basic_pool> one_thread() {
-  return std::make_shared<wharf::device_pool<Scheduler, wharf::host_backend>>(wharf::host_backend(1));
+  return std::make_shared<wharf::device_pool<Scheduler, wharf::host_backend>>(
+      wharf::host_backend(1));
 }
 
 }  // namespace
 
-wharf::repack_report repack(wharf::basic_port& port, const setup& how, const std::filesystem::path& out) {
+wharf::repack_report repack(wharf::basic_port& port, const setup& how,
+                            const std::filesystem::path& out) {
   constexpr std::array makers{one_thread<wharf::greedy>, one_thread<wharf::largest_first>,
                               one_thread<wharf::earliest_finish>};
   const auto pool = makers.at(static_cast<std::size_t>(how.scheduler))();
   const auto run = [&](auto partitioner) {
-    return wharf::repack_pipeline(std::move(partitioner), port, *pool).run(how.in, out, how.options);
+    return wharf::repack_pipeline(std::move(partitioner), port, *pool)
+        .run(how.in, out, how.options);
   };
   using wharf::work_stealing;
   switch (how.partitioner) {

@@ -32,7 +32,8 @@ struct setup {
 };
 
 /// Collective.
-wharf::repack_report repack(wharf::basic_port& port, const setup& how, const std::filesystem::path& out);
+wharf::repack_report repack(wharf::basic_port& port, const setup& how,
+                            const std::filesystem::path& out);
 
 /// Prints what rank 0's port thread spends on objects, reservations and ranks.
 void measure_scale(const std::filesystem::path& folder);

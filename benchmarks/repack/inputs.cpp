@@ -170,7 +170,8 @@ void skewed(recipe& r) {
 /// 64 datasets of one size.
 void series(recipe& r) {
   for (int i = 0; i < 64; ++i)
-    write_list(r.file, fmt::format("d{:02}", i), H5T_NATIVE_INT16, samples::signal(r.random, r.bytes() / 128));
+    write_list(r.file, fmt::format("d{:02}", i), H5T_NATIVE_INT16,
+               samples::signal(r.random, r.bytes() / 128));
 }
 
 void strings(recipe& r) {

@@ -68,7 +68,15 @@ inline rates race(const pair_work& ours, const pair_work& baseline, double secon
 
 /// The command that starts this program as two ranks, on loopback.
 inline command as_pair(const command& settings) {
-  return command{"mpiexec", "-n", "2", "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"} +
+  return command{"mpiexec",
+                 "-n",
+                 "2",
+                 "--mca",
+                 "btl_tcp_if_include",
+                 "lo",
+                 "--mca",
+                 "oob_tcp_if_include",
+                 "lo"} +
          settings + command{std::filesystem::read_symlink("/proc/self/exe")};
 }
 

@@ -233,7 +233,7 @@ void declare_running(declarations& add, arguments& args) {
                      {{"size_balanced", dealer::size_balanced},
                       {"round_robin", dealer::round_robin},
                       {"work_stealing", dealer::work_stealing}},
-                     "How work is dealt to ranks");
+                     "How work is dealt to ranks (default: work_stealing)");
   using io = wharf::io_route;
   add.choice<io>("--io", options.io,
                  {{"auto", io::automatic},

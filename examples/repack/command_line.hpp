@@ -13,7 +13,7 @@ struct arguments {
   std::string input;
   std::string output;
   wharf::repack_options options;
-  dealer partitioner = dealer::size_balanced;
+  dealer partitioner = dealer::work_stealing;
   bool no_mpi = false;  ///< Acted on before the rest is parsed.
   bool verbose = false;
   bool json = false;

@@ -15,9 +15,11 @@
 namespace wharf {
 
 /// Repacks HDF5 files on the ranks of `port` and the devices of `pool`, which it borrows.
-template <ObjectPartitioner Partitioner, std::derived_from<basic_port> Port,
-          std::derived_from<basic_pool> Pool>
+template <class Partitioner, std::derived_from<basic_port> Port, std::derived_from<basic_pool> Pool>
 class repack_pipeline {
+  // As a constraint, it would be lost among the candidates for deducing the class's arguments.
+  static_assert(ObjectPartitioner<Partitioner>);
+
  public:
   repack_pipeline(Partitioner partitioner, Port& port, Pool& pool)
       : partitioner_(std::move(partitioner)), port_(port), pool_(pool) {}

@@ -33,7 +33,8 @@ class tracer {
 
   /// On rank 0. Only an older trace is replaced, so a slip cannot cost a file of data.
   void open(const std::string& path, const std::string& out) {
-    if (pending_file::temporary_path(path) == pending_file::temporary_path(out))
+    if (weakly_canonical(pending_file::temporary_path(path)) ==
+        weakly_canonical(pending_file::temporary_path(out)))
       fail("the trace and the output cannot both be {}", path);
     if (std::filesystem::is_regular_file(path)) {
       std::string start(15, ' ');
