@@ -60,13 +60,13 @@ void measure_scale(const std::filesystem::path& folder) {
   const auto input = [&](const char* kind, double scale) {
     const std::filesystem::path path = folder / fmt::format("{}-{}.h5", kind, scale);
     write_input(path, kind, 7, scale);
-    return setup{path, {.filters = {wharf::gzip{1}}, .split_elements = 0}};
+    return setup{path, {.split_elements = 0}};
   };
   const setup tiny = input("tiny-file", 1);
-  const setup objects = input("many-objects", 2);
+  setup objects = input("many-objects", 2);
+  objects.options.filters = {wharf::gzip{1}};
   const setup tiny_chunks = input("tiny-chunks", 2);
-  setup big_chunks = input("signal", 8);
-  big_chunks.options.layout = wharf::chunked{{256 * wharf::kib}};
+  const setup big_chunks = input("signal", 8);
   const double tiny_count = 65536;  // The chunks of that input.
 
   fmt::print("ranks  fixed, ms  object, us  reservation, us  further chunk, us\n");
