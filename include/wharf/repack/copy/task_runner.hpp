@@ -54,8 +54,10 @@ class task_runner {
     const std::size_t workspace = buffer_pool::footprint(size.workspace + mib);
     {
       const std::scoped_lock lock(mutex_);
-      // Enough are queued to outlast the port's thread being kept off a core.
-      if (encoding_ >= 4 * threads_ + slots_ || under_way_ >= 6 * threads_ + 2 * slots_ ||
+      // Enough are queued to outlast the port's thread being kept off a core. Of long ones that
+      // takes fewer, which leaves more for other ranks to steal.
+      const std::size_t depth = port_.size() > 1 && recent_seconds_ > 0.005 ? 2 : 4;
+      if (encoding_ >= depth * threads_ + slots_ || under_way_ >= 6 * threads_ + 2 * slots_ ||
           !take(output + workspace))
         return false;
       ++encoding_;
@@ -181,7 +183,9 @@ class task_runner {
       return false;
     }
     const std::scoped_lock lock(mutex_);
-    report_.work_seconds += clock.lap();
+    const double seconds = clock.lap();
+    report_.work_seconds += seconds;
+    recent_seconds_ += (seconds - recent_seconds_) / 4;
     return true;
   }
 
@@ -301,6 +305,7 @@ class task_runner {
   std::size_t encoding_ = 0;   // Tasks that have yet to ask for addresses.
   std::size_t under_way_ = 0;  // Tasks that have yet to be written.
   std::size_t promised_ = 0;
+  double recent_seconds_ = 0;  // A step's, on average.
   std::uint64_t tickets_ = 0;
   std::vector<std::pair<std::uint64_t, task_pointer>> asking_;
   std::map<std::uint64_t, task_pointer> waiting_;
