@@ -134,15 +134,17 @@ class collectives {
     watch(peer);
     std::optional<rank_id> lost;
     bool known = false;
-    port_.wait_until([&] {
-      return port_.locked([&] {
-        if (done()) return true;
-        known = missing_.has_value();
-        if (!known && port_.out_[peer].departed) missing_ = peer;
-        lost = missing_;
-        return lost.has_value();
-      });
-    });
+    port_.wait_until(
+        [&] {
+          return port_.locked([&] {
+            if (done()) return true;
+            known = missing_.has_value();
+            if (!known && port_.out_[peer].departed) missing_ = peer;
+            lost = missing_;
+            return lost.has_value();
+          });
+        },
+        never, {.only_parcels = true});
     if (!lost) return;
     for (rank_id other = 0; other < size_ && !known; ++other)
       if (other != rank_) port_.send(other, {parcel_kind::abort, static_cast<unsigned>(*lost)});

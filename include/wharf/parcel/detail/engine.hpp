@@ -26,6 +26,12 @@
 
 namespace wharf::detail {
 
+struct wait_manner {
+  bool runs_handlers = true;
+  /// Only the port's own progress can end the wait, so it need not wake up to look.
+  bool only_parcels = false;
+};
+
 /// A port without its types: it locks, waits and runs what arrives.
 ///
 /// One mutex guards the endpoint and all state, and is never held while users' code runs. The
@@ -72,7 +78,7 @@ class engine final : public progress_source {
   void wait_for(const future_core& state, port_clock::time_point deadline) override;
   /// Makes progress until `done()`, which is asked without the lock, or until the deadline.
   template <class Done>
-  bool wait_until(Done done, port_clock::time_point deadline = never, bool may_run = true);
+  bool wait_until(Done done, port_clock::time_point deadline = never, wait_manner how = {});
   /// Throws the oldest error that had no call to go back to.
   void throw_deferred();
 
@@ -132,7 +138,7 @@ class engine final : public progress_source {
   backoff::span polling_time() const { return backoff::span(link_.bell ? 200 : 2000); }
   backoff::span sleeping_time(const backoff& pace, backoff::span if_rung);
   template <class Done>
-  bool sleep(backoff& pace, Done& done, bool drives, bool may_run);
+  bool sleep(backoff& pace, Done& done, port_clock::time_point deadline, wait_manner how);
   void serve();
 
   link& link_;

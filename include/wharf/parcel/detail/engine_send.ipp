@@ -27,8 +27,9 @@ inline void engine::await_room(guard& lock, lane& to) {
     const std::uint64_t before = serves_;
     bool in_time = false;
     lock.without([&] {
-      in_time = wait_until([&] { return locked(may_go); },
-                           port_clock::now() + std::chrono::milliseconds(100), home);
+      in_time =
+          wait_until([&] { return locked(may_go); },
+                     port_clock::now() + std::chrono::milliseconds(100), {.runs_handlers = home});
     });
     if (!in_time) unserved_since_ = before;
   }

@@ -12,22 +12,23 @@ inline backoff::span engine::sleeping_time(const backoff& pace, backoff::span if
 
 /// Returns whether `done()` was true, in which case it must not be asked again.
 template <class Done>
-bool engine::sleep(backoff& pace, Done& done, bool drives, bool may_run) {
+bool engine::sleep(backoff& pace, Done& done, port_clock::time_point deadline, wait_manner how) {
   locked([&] {
     if (breakdown_) std::rethrow_exception(breakdown_);
     ++sleepers_;
   });
   const on_exit awake([&] { locked([&] { --sleepers_; }); });
   const std::uint32_t rings = bell_.rings();
-  if (drives && step(may_run)) return pace.reset(), false;
+  if (!options_.progress_thread && step(how.runs_handlers)) return pace.reset(), false;
   if (done()) return true;
-  // Not for long: `done` may turn true with no parcel, as when another thread sets a promise.
-  bell_.wait_since(rings, sleeping_time(pace, pace.nap() * 5));
+  const auto left = std::chrono::ceil<backoff::span>(deadline - port_clock::now());
+  const backoff::span longest = how.only_parcels ? std::chrono::milliseconds(100) : pace.nap() * 5;
+  bell_.wait_since(rings, std::min(left, sleeping_time(pace, longest)));
   return false;
 }
 
 template <class Done>
-bool engine::wait_until(Done done, port_clock::time_point deadline, bool may_run) {
+bool engine::wait_until(Done done, port_clock::time_point deadline, wait_manner how) {
   if (done()) return true;
   const bool drives = !options_.progress_thread;
   {
@@ -36,9 +37,9 @@ bool engine::wait_until(Done done, port_clock::time_point deadline, bool may_run
     if (!drives) out_.flush();
   }
   for (backoff pace;;) {
-    if (drives && step(may_run))
+    if (drives && step(how.runs_handlers))
       pace.reset();
-    else if (!pace.keep_polling(polling_time()) && sleep(pace, done, drives, may_run))
+    else if (!pace.keep_polling(polling_time()) && sleep(pace, done, deadline, how))
       return true;
     if (done()) return true;
     if (deadline != never && port_clock::now() >= deadline) return false;
@@ -47,7 +48,7 @@ bool engine::wait_until(Done done, port_clock::time_point deadline, bool may_run
 
 inline void engine::wait_for(const future_core& state, port_clock::time_point deadline) {
   wait_until([&] { return state.ready() || state.source.load(std::memory_order_relaxed) != this; },
-             deadline);
+             deadline, {.only_parcels = state.awaits_reply});
 }
 
 inline bool engine::progress() {
