@@ -64,6 +64,8 @@ class size_guard {
   static constexpr std::size_t audit_interval = 32;
   /// With more bytes to a token than this, zlib's size at the lowest levels is erratic.
   static constexpr std::size_t long_repeats = 24;
+  /// A shorter stream's loss varies too much for another to vouch for it.
+  static constexpr std::size_t short_stream = 8 * kib;
   /// Chance acts on the precedent as well as on the chunk.
   static constexpr float sigmas = 5;
 
@@ -98,7 +100,8 @@ class size_guard {
 
   std::optional<bool> by_precedent(const audited& chunk) {
     const std::scoped_lock lock(mutex_);
-    if (++turn_ % audit_interval == 0 || chunk.size > long_repeats * chunk.stream.tokens)
+    if (++turn_ % audit_interval == 0 || chunk.size > long_repeats * chunk.stream.tokens ||
+        chunk.stream.size < short_stream)
       return std::nullopt;
     std::size_t witnesses = 0;
     for (const audited& earlier : precedents_) {

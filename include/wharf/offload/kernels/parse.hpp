@@ -70,7 +70,7 @@ uint step_at(const searcher* in, uint at) {
 }
 
 // Returns where the parse that enters at `at` leaves the part that ends at `end`.
-uint cross(const searcher* in, global uint* steps, uint at, uint end, uint* tokens) {
+uint cross_part(const searcher* in, global uint* steps, uint at, uint end, uint* tokens) {
   *tokens = 0;
   while (at < end) {
     uint step = steps[at];
@@ -104,7 +104,7 @@ KERNEL parse_tiles(global const chunk* chunks, uint count, global const uchar* t
   uint round = 0;
   do {
     ++round;
-    if (crosses) exits[LANE] = cross(&in, steps, entry, part.end, &tokens);
+    if (crosses) exits[LANE] = cross_part(&in, steps, entry, part.end, &tokens);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const uint told = LANE == 0 || part.begin == tile.end ? entry : exits[LANE - 1];
