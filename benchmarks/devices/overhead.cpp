@@ -135,8 +135,8 @@ double with_starpu(const starpu_settings& settings, bool transfers) {
            transfers ? "transfer" : "resident"}));
 }
 
-/// Each round counts StarPU's best. Its schedulers differ by less than the noise, so only a longer
-/// run tries them all; a second PoCL thread helps it only without transfers.
+/// The settings that give the lowest ratio count. Its schedulers differ by less than the noise, so
+/// only a longer run tries them all; a second PoCL thread helps it only without transfers.
 sample against_starpu(const tiny_run& run, double effort) {
   std::vector<starpu_settings> candidates;
   for (const char* scheduler : {"eager", "lws", "prio", "dmda"}) {
@@ -144,15 +144,16 @@ sample against_starpu(const tiny_run& run, double effort) {
       if (threads == 1 || effort > 1 || !run.transfers) candidates.push_back({scheduler, threads});
     if (effort <= 1) break;
   }
-  const auto best = [&] {
-    double seconds = std::numeric_limits<double>::infinity();
-    for (const starpu_settings& each : candidates)
-      seconds = std::min(seconds, with_starpu(each, run.transfers));
-    return seconds;
-  };
   with_wharf ours;
   ours(run);
-  return per_second(run.tasks, alternate([&] { return ours(run); }, best, 4 * effort));
+  std::vector<sample> results;
+  for (const starpu_settings& each : candidates) {
+    const auto theirs = [&] { return with_starpu(each, run.transfers); };
+    results.push_back(per_second(run.tasks, alternate([&] { return ours(run); }, theirs, 2.5)));
+    results.back().details = {
+        fmt::format("{}, PoCL threads: {}", each.scheduler, each.pocl_threads)};
+  }
+  return std::ranges::min(results, {}, &sample::ratio);
 }
 
 /// A chain of multiplications, which the compiler cannot shorten.

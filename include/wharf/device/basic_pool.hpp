@@ -121,8 +121,11 @@ class basic_pool : protected pool_detail::any_scheduler {
  private:
   friend class device_link;
 
+  /// The lock is held for microseconds, which is less than it takes to sleep and be woken.
   std::unique_lock<std::mutex> acquire() const {
-    return pool_detail::lock_briefly_spinning(mutex_);
+    for (int tries = 0; tries < 1000; ++tries)
+      if (mutex_.try_lock()) return {mutex_, std::adopt_lock};
+    return std::unique_lock(mutex_);
   }
 
   /// In portions, so that the devices can start on a long list, yet the scheduler has a choice.

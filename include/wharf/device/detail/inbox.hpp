@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -12,12 +15,20 @@
 
 namespace wharf::pool_detail {
 
-/// For locks that are held for less time than it takes to sleep and be woken.
-inline std::unique_lock<std::mutex> lock_briefly_spinning(std::mutex& mutex) {
-  for (int tries = 0; tries < 1000; ++tries)
-    if (mutex.try_lock()) return {mutex, std::adopt_lock};
-  return std::unique_lock(mutex);
-}
+/// For a lock that is held for nanoseconds. It costs half of what a mutex does.
+class spin_lock {
+ public:
+  void lock() {
+    while (held_.exchange(true, std::memory_order_acquire)) {
+      for (int tries = 0; held_.load(std::memory_order_relaxed); ++tries)
+        if (tries > 2000) std::this_thread::sleep_for(std::chrono::microseconds(10));
+    }
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_ = false;
+};
 
 /// Takes plain host tasks while every host thread is busy, so that a thread which submits many
 /// shares no cache lines with those that run them. The next thread to ask for work admits them.
@@ -34,7 +45,7 @@ class alignas(128) inbox {
   /// Thread-safe. Null, with `work` unchanged, if the task must go straight to the pool.
   std::shared_ptr<outcome> try_post(task& work) {
     if (!is_plain(work)) return nullptr;
-    const auto lock = lock_briefly_spinning(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (!open_) return nullptr;
     std::shared_ptr<outcome> result = outcomes_.make();
     letter& posted = posted_.emplace_back();
@@ -58,7 +69,7 @@ class alignas(128) inbox {
       if (!may_hold_more_ || std::exchange(collected, true)) return;
       collected_.clear();
       taken_ = 0;
-      const auto lock = lock_briefly_spinning(mutex_);
+      const std::scoped_lock lock(mutex_);
       std::swap(posted_, collected_);
       may_hold_more_ = open_;
     }
@@ -69,7 +80,7 @@ class alignas(128) inbox {
   /// Letters that were posted before it closed must still be delivered.
   void set_open(bool open) {
     if (open == is_open_) return;
-    const auto lock = lock_briefly_spinning(mutex_);
+    const std::scoped_lock lock(mutex_);
     open_ = is_open_ = open;
     may_hold_more_ = open || !posted_.empty();
   }
@@ -81,7 +92,7 @@ class alignas(128) inbox {
            !work.sync_before && !work.sync_after;
   }
 
-  std::mutex mutex_;
+  spin_lock mutex_;
   bool open_ = false;
   std::vector<letter> posted_;
   outcome_source outcomes_;
