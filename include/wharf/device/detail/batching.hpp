@@ -8,7 +8,7 @@
 namespace wharf::pool_detail {
 
 /// Batches are long enough to hide a trip to the pool, or to the driver and back.
-inline constexpr double host_batch_seconds = 200e-6;
+inline constexpr double host_batch_seconds = 400e-6;
 inline constexpr double opencl_batch_seconds = 2e-3;
 /// A longer job does not notice a trip through the scheduler.
 inline constexpr double short_job_seconds = 300e-6;

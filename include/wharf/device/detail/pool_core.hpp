@@ -59,6 +59,7 @@ class pool_core {
 
   void collect_mail(std::size_t most = SIZE_MAX) {
     mail.deliver(most, [&](inbox::letter& letter) {
+      __builtin_prefetch(letter.result, 1);  // The submitter's core has it.
       count_in(graph.add_plain(letter.host, letter.cost)).result = letter.result;
     });
     devices.unadmitted = mail.undelivered();
