@@ -83,8 +83,8 @@ class workload {
   }
 
   void add_host_bodies(int steps) {
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-      tasks[i].host = [array = arrays_[i], steps] {
+    for (auto task = tasks.begin(); const auto& array : arrays_) {
+      (task++)->host = [array, steps] {
         for (float& value : array.write()) value += orbit(value, steps);
       };
     }
