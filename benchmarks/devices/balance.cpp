@@ -126,7 +126,7 @@ class unequal_pair {
       : devices(warmed({core(0), core(1, slowdown)})),
         probes_{workload({4096}, steps), workload({1024}, steps)} {}
 
-  static constexpr int steps = 200;
+  static constexpr int steps = 140;
   device_list devices;
 
   /// Times each device alone. Call it between the runs.
@@ -171,7 +171,7 @@ sample shuffled(const std::vector<std::size_t>& sizes, double) {
 
 sample split(double effort) {
   return worse_pair([&](unequal_pair& pair) {
-    const std::size_t items = 16384;
+    const std::size_t items = 24576;
     const workload work({items}, unequal_pair::steps, wharf::placement::split);
     std::vector<double> third_runs(static_cast<std::size_t>(3 * effort));
     for (double& seconds : third_runs) {

@@ -116,7 +116,7 @@ sample against_opencl(const tiny_run& run, double effort) {
   ours(run);
   raw(run);
   return per_second(run.tasks,
-                    alternate([&] { return ours(run); }, [&] { return raw(run); }, 2 * effort));
+                    alternate([&] { return ours(run); }, [&] { return raw(run); }, 1.5 * effort));
 }
 
 struct starpu_settings {
@@ -149,7 +149,7 @@ sample against_starpu(const tiny_run& run, double effort) {
   std::vector<sample> results;
   for (const starpu_settings& each : candidates) {
     const auto theirs = [&] { return with_starpu(each, run.transfers); };
-    results.push_back(per_second(run.tasks, alternate([&] { return ours(run); }, theirs, 2.5)));
+    results.push_back(per_second(run.tasks, alternate([&] { return ours(run); }, theirs, 2)));
     results.back().details = {
         fmt::format("{}, PoCL threads: {}", each.scheduler, each.pocl_threads)};
   }
@@ -203,7 +203,7 @@ sample against_tbb(double (*microseconds)(std::size_t), double effort) {
   const auto theirs = [&] {
     return timed([&](auto body) { group.run(body); }, [&] { group.wait(); });
   };
-  return per_second(tiny::tasks, alternate(ours, theirs, 2 * effort));
+  return per_second(tiny::tasks, alternate(ours, theirs, 1.5 * effort));
 }
 
 }  // namespace
