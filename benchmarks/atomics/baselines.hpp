@@ -15,8 +15,8 @@ class window {
  public:
   explicit window(std::size_t words) {
     void* base = nullptr;
-    MPI_Win_allocate(static_cast<MPI_Aint>(8 * words), 8, MPI_INFO_NULL, MPI_COMM_WORLD, &base,
-                     &handle);
+    MPI_Win_allocate(static_cast<MPI_Aint>(8 * words), 8, MPI_INFO_NULL, MPI_COMM_WORLD,
+                     static_cast<void*>(&base), &handle);
     std::memset(base, 0, 8 * words);
     MPI_Barrier(MPI_COMM_WORLD);
   }

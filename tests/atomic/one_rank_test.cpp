@@ -130,6 +130,7 @@ BOOST_FIXTURE_TEST_CASE(a_full_heap_says_so_and_recovers, small_heap) {
     for (;;) all.push_back(heap.make<long>());
   };
   TEST_CONTAINS(error_of(fill), "the heap of rank 0 is full: its 262144 bytes");
+  TEST_CONTAINS(error_of(fill), "raise heap_options::capacity");
   BOOST_TEST(all.size() > 262'144U / 32 - 10);
   heap.retire(all.back());
   BOOST_TEST(heap.read(heap.make<long>(5)) == 5);

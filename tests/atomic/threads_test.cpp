@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(memory_stays_flat_under_churn) {
       2,
       [](global_heap& heap) {
         const wharf::global_queue<parcel> queue(heap);
-        for (long i = 0; i < 800 * scale; ++i) {
+        for (long i = 0; i < 800L * scale; ++i) {
           std::optional<parcel> got;
           if (heap.port().rank() == 0) queue.push({i});
           while (heap.port().rank() == 1 && !(got = queue.pop())) heap.port().progress();

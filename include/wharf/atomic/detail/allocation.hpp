@@ -40,12 +40,12 @@ namespace detail {
   const std::size_t stride = size_class::stride(id);
   const bool may_wait = !heap.port.in_handler() && stride < heap.map.capacity();
   const port_clock::time_point deadline = deadline_after(heap.options.patience);
-  std::string cause = "retire objects, close old guards or raise heap_options::capacity";
+  std::string cause = "raise heap_options::capacity, or look for a guard or rank that is stuck";
   for (bool again = true; again;) {
     future<void> round = reclaim(heap);
     again = may_wait && port_clock::now() < deadline;
     try {
-      if (again) round.get(deadline - port_clock::now());
+      if (again && round.wait_for(deadline - port_clock::now())) round.get();
     } catch (const error& failure) {
       cause = fmt::format("retired objects cannot be freed: {}", failure.what());
       again = false;

@@ -78,7 +78,7 @@ class heap_setup {
     try {
       step();
       return {};
-    } catch (const error& cause) {
+    } catch (const std::exception& cause) {
       return cause.what();
     }
   }

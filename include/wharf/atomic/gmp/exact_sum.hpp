@@ -35,8 +35,8 @@ inline mpz_class fixed_point_sum(std::span<const double> values) {
     const std::uint64_t normal = exponent == 0 ? 0 : 1;
     const std::int64_t sign = std::bit_cast<std::int64_t>(bits) >> 63 | 1;
     const std::uint64_t place = exponent - normal;
-    bins[place / 32] += __int128_t{static_cast<std::int64_t>(fraction | normal << 52)} *
-                        (sign * (std::int64_t{1} << place % 32));
+    const std::int64_t scale = sign * (std::int64_t{1} << place % 32);
+    bins[place / 32] += __int128_t{static_cast<std::int64_t>(fraction | normal << 52)} * scale;
   }
   mpz_class sum;
   for (std::size_t index = 0; index < bins.size(); ++index) {

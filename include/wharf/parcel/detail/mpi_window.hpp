@@ -40,12 +40,13 @@ class mpi_windows {
     free_closed(job);
     MPI_Win window = MPI_WIN_NULL;
     void* base = nullptr;
+    void* const base_out = static_cast<void*>(&base);
     const auto length = static_cast<MPI_Aint>(size);
     // Within a host, Open MPI 4 crashes in MPI_Compare_and_swap on any other kind of window.
     const bool one_host = is_on_one_host(job);
     if (!one_host ||
-        MPI_Win_allocate_shared(length, 1, MPI_INFO_NULL, job, &base, &window) != MPI_SUCCESS)
-      check_mpi(MPI_Win_allocate(length, 1, MPI_INFO_NULL, job, &base, &window),
+        MPI_Win_allocate_shared(length, 1, MPI_INFO_NULL, job, base_out, &window) != MPI_SUCCESS)
+      check_mpi(MPI_Win_allocate(length, 1, MPI_INFO_NULL, job, base_out, &window),
                 "allocate an MPI window");
     entry& made = entries_.emplace_back(window, MPI_GROUP_NULL, base, true);
     check_mpi(MPI_Comm_group(job, &made.group), "examine the communicator");
