@@ -81,7 +81,8 @@ class atomic_word {
   template <class Holder>
   atomic_word(global_heap& heap, global_ptr<Holder> holder, cell Holder::* member)
       : atomic_word(holder.address(), static_cast<std::uint32_t>(offset_of(member)), heap) {
-    static_assert(std::in_range<std::uint32_t>(sizeof(Holder)), "an object with atomic cells has at most 4 GiB");
+    static_assert(std::in_range<std::uint32_t>(sizeof(Holder)),
+                  "an object with atomic cells has at most 4 GiB");
   }
 
   /// Makes a word on this rank, in a cache line of its own.
