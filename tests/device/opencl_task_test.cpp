@@ -74,6 +74,20 @@ BOOST_AUTO_TEST_CASE(borrowed_memory_is_the_callers_between_tasks) {
   BOOST_TEST(mine[9] == 109U);
 }
 
+BOOST_AUTO_TEST_CASE(borrowed_memory_is_the_callers_from_the_callback_on) {
+  std::vector<std::uint32_t> mine(array_length, 1);
+  wharf::task again = add(in(x), inout(words::borrow(mine)));
+  again.device = device;
+  wharf::task first = again;
+  first.callback = [&](auto&) {
+    mine[9] = 100;
+    pool.submit(again);
+  };
+  pool.submit(first);
+  pool.finish();
+  BOOST_TEST(mine[9] == 109U);
+}
+
 BOOST_AUTO_TEST_CASE(several_kernels_give_results_of_varying_size) {
   std::ranges::fill(x.write().subspan(16), 1);  // With y, 8 odd sums in each slot but the first.
   const words kept(array_length);

@@ -55,6 +55,9 @@ class array_state {
   std::atomic<std::uint32_t> writers = 0;
   history uses;
 
+  /// A callback has told of the end of a task, which may still count among the users.
+  std::atomic<bool> told_of_end = false;
+
   /// Guards the functions below, and each copy's `current`.
   std::mutex mutex;
 
@@ -86,6 +89,12 @@ class array_state {
     if (!writer) return stale_.remove(part);
     writer->current.add(part);
     stale_.add(part);
+  }
+
+  /// Makes the host the only source of the bytes that it has.
+  void distrust_copies() {
+    for (interval held; !(held = stale_.first_gap({held.end, size})).empty();)
+      for (const auto& copy : copies_) copy->current.remove(held);
   }
 
   device_copy* copy_in(const void* memory) const {

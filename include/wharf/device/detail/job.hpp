@@ -102,6 +102,7 @@ struct job : job_identity, job_progress {
   /// On the device's thread, when the body has ended. What the task captured is gone afterwards.
   void conclude(const void* pool, bool on_host) {
     if (work.callback) {
+      for (const array_use& use : work.data) use.array->told_of_end = true;
       this_task = {pool, work.data, false, on_host};
       try {
         work.callback({device, failure});

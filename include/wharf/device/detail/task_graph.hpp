@@ -114,9 +114,11 @@ class task_graph {
         for (const array_use& claimed : data.first(i)) drop_user(*claimed.array);
         fail("unfinished tasks of another pool are using one of the task's arrays");
       }
-      if (array.users++ > 0 || array.kind != storage::borrowed) continue;
-      const std::scoped_lock lock(array.mutex);
-      array.mark_written({0, array.size}, nullptr);  // Its owner may have changed it.
+      const bool was_idle = array.users++ == 0;
+      if (array.kind != storage::borrowed || !(array.told_of_end.exchange(false) || was_idle))
+        continue;
+      const std::scoped_lock lock(array.mutex);  // Its owner may have changed it.
+      was_idle ? array.mark_written({0, array.size}, nullptr) : array.distrust_copies();
     }
   }
 
