@@ -76,8 +76,8 @@ BOOST_AUTO_TEST_CASE(borrowed_memory_is_the_callers_between_tasks) {
 
 BOOST_AUTO_TEST_CASE(borrowed_memory_is_the_callers_from_the_callback_on) {
   std::vector<std::uint32_t> mine(array_length, 1);
-  wharf::task again = add(in(x), inout(words::borrow(mine)));
-  again.device = device;
+  const wharf::task again = add(in(x), inout(words::borrow(mine)));
+  wharf::device_pool<wharf::greedy, wharf::opencl_backend> pool{wharf::opencl_backend({device})};
   wharf::task first = again;
   first.callback = [&](auto&) {
     mine[9] = 100;

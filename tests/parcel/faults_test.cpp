@@ -164,8 +164,9 @@ BOOST_AUTO_TEST_CASE(a_start_that_cannot_succeed_says_why) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-BOOST_AUTO_TEST_SUITE(hosts,
-                      *boost::unit_test::precondition([](auto) { return test::can_make_hosts(); }))
+BOOST_AUTO_TEST_SUITE(hosts, *boost::unit_test::precondition(+[](boost::unit_test::test_unit_id) {
+                        return test::can_make_hosts();
+                      }))
 
 BOOST_AUTO_TEST_CASE(the_suite_passes_between_hosts_with_default_settings) {
   all_succeed(test::on_hosts(3, [](const tcp_bootstrap& job) {
