@@ -108,7 +108,8 @@ BOOST_AUTO_TEST_CASE(under_mpirun_every_rank_writes_and_one_reports) {
   for (const int ranks : {2, 3, 5}) {
     const auto report = nlohmann::json::parse(
         succeed(fmt::format("$MPI {} $R --json -f SHUF -f GZIP=6 in.h5 out.h5 {}", ranks,
-                            ranks == 3 ? "--partitioner round_robin --catalog every_rank" : "")));
+                            ranks == 3 ? "--partitioner round_robin --catalog every_rank"
+                                       : "--partitioner size_balanced")));
     BOOST_TEST(difference() == "");
     BOOST_TEST(report["output_bytes"] == std::filesystem::file_size("out.h5"));
     BOOST_TEST(report["datasets"][0]["output_bytes"] == storage_of("x").bytes);
@@ -116,6 +117,12 @@ BOOST_AUTO_TEST_CASE(under_mpirun_every_rank_writes_and_one_reports) {
     BOOST_TEST(std::ssize(report["ranks"]) == ranks);
     for (const auto& rank : report["ranks"]) BOOST_TEST(rank["bytes_written"] > 0);
   }
+}
+
+BOOST_AUTO_TEST_CASE(by_default_ranks_steal_work_and_a_trace_is_json) {
+  succeed("$MPI 3 $R -f SHUF -f GZIP=6 --trace trace.json in.h5 out.h5");
+  BOOST_TEST(difference() == "");
+  BOOST_TEST(nlohmann::json::parse(read_file("trace.json"))["traceEvents"].size() > 6U);
 }
 
 BOOST_AUTO_TEST_CASE(without_a_launcher_mpi_is_not_started) {

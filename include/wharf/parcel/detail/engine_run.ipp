@@ -12,12 +12,14 @@ inline bool engine::step(bool may_run) {
     return sent;
   }
   if (may_run) ++serves_;
-  arrival next{arrival::kind::noted};
-  try {
-    next = in_.next(may_run);
-  } catch (const malformed_parcel&) {
-    lock.without([&] { defer_error(); });
-  }
+  const arrival next = [&]() -> arrival {
+    try {
+      return in_.next(may_run);
+    } catch (const malformed_parcel&) {
+      lock.without([&] { defer_error(); });
+      return {arrival::kind::noted};
+    }
+  }();
   if (next.from) {
     driver_ = this_thread();
     const on_exit done([&] { driver_ = nullptr; });

@@ -34,7 +34,7 @@ class feeder {
 
   /// Returns whether it started anything.
   bool feed() {
-    bool started = imports_ && !runner_.stopping() && imports_->feed();
+    bool started = imports_ != nullptr && !runner_.stopping() && imports_->feed();
     while (!runner_.stopping() && start_one()) started = true;
     if (!runner_.stopping()) starter_.flush();
     return started;
@@ -42,7 +42,7 @@ class feeder {
 
   bool finished() const {
     return exhausted_ && !cell_ && !starter_.holds_tasks() &&
-           !(imports_ && imports_->holds_tasks());
+           (imports_ == nullptr || !imports_->holds_tasks());
   }
 
   std::uint64_t units = 0;
@@ -138,8 +138,8 @@ class feeder {
     const auto list = [&](extent_list& reads) {
       list_reads(d, context_.table.source(d), area, reads);
     };
-    if (!(loading && imports_ ? imports_->try_start(size, false, work, load, list)
-                              : starter_.try_start(size, !loading, work, load)))
+    if (!(loading && imports_ != nullptr ? imports_->try_start(size, false, work, load, list)
+                                         : starter_.try_start(size, !loading, work, load)))
       return false;
     ++(loading ? cell_->loads_started : cell_->emits_started);
     if (cell_->emits_started == content.emits()) cell_.reset();
