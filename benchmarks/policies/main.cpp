@@ -76,19 +76,23 @@ std::map<std::string, double> rotate(std::vector<entry> entries, const fs::path&
 /// Collective. Has enough of the first half's datasets take zstd for that half to cost ten times
 /// the second, and returns the ratio that it reached.
 double make_lopsided(wharf::basic_port& port, setup& how, const fs::path& out) {
-  constexpr int half = 32;
+  constexpr int half = 64;
   const auto ratio_with = [&](int level, int count) {
     how.options.objects = {{.filters = {wharf::zstd{level}}}};
     for (int i = 0; i < count; ++i)
-      how.options.objects[0].names.push_back(fmt::format("d{:02}", i * half / count));
+      how.options.objects[0].names.push_back(fmt::format("d{:03}", i * half / count));
     const auto ranks = bench::repack(port, how, out).ranks;
     return ranks[0].work_seconds / ranks[1].work_seconds;
   };
   int level = 5;
   double most = 0;
   while (most < 10 && level < 19) most = ratio_with(level += 2, half);
-  return ratio_with(level,
-                    std::clamp(static_cast<int>(std::lround(half * 9 / (most - 1))), 1, half));
+  int count = half;
+  for (int round = 0; round < 2; ++round) {  // The first ratio includes the encoders' warm-up.
+    count = std::clamp(static_cast<int>(std::lround(count * 9 / (most - 1))), 1, half);
+    most = ratio_with(level, count);
+  }
+  return most;
 }
 
 bench::row ratio(const std::string& id, double ours, double baseline, double target,

@@ -167,10 +167,10 @@ void skewed(recipe& r) {
                samples::signal(r.random, r.bytes() / (i % 4 == 0 ? 12 : 180)));
 }
 
-/// 64 datasets of one size.
+/// 128 datasets, of 1 MiB at scale 1.
 void series(recipe& r) {
-  for (int i = 0; i < 64; ++i)
-    write_list(r.file, fmt::format("d{:02}", i), H5T_NATIVE_INT16,
+  for (int i = 0; i < 128; ++i)
+    write_list(r.file, fmt::format("d{:03}", i), H5T_NATIVE_INT16,
                samples::signal(r.random, r.bytes() / 128));
 }
 
