@@ -31,7 +31,8 @@ inline cells table_line(const std::string& label, const sample& result, const st
   if (result.baseline) {
     line[2] = fmt::format("{:.1f}", *result.baseline);
     line[4] = fmt::format("{:.2f}", result.ratio());
-    if (target > 0) line[6] = fmt::format("{}{:g}", result.ratio() < *target ? "below " : "", *target);
+    if (target > 0)
+      line[6] = fmt::format("{}{:g}", result.ratio() < *target ? "below " : "", *target);
   }
   line.insert(line.end(), result.details.begin(), result.details.end());
   return line;

@@ -152,7 +152,7 @@ class global_heap {
     std::vector<std::byte> copy;
     const const_bytes data = detail::array_bytes(core_, array.address(), copy);
     std::vector<T> items(data.size() / sizeof(T));
-    std::ranges::copy(data, std::as_writable_bytes(std::span(items)).begin());
+    copy_bytes(data, std::as_writable_bytes(std::span(items)).data());
     return items;
   }
 

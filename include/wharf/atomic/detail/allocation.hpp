@@ -113,7 +113,7 @@ global_address make_object(heap_core& heap, Args&&... args) {
 inline global_address make_bytes(heap_core& heap, const_bytes data) {
   return allocate(heap, heap.guards.borrow(), size_class::of(data.size(), 1), 0,
                   [&](std::byte* place) {
-                    std::ranges::copy(data, place);
+                    copy_bytes(data, place);
                     block_header::of(place).extra = data.size();
                   });
 }
