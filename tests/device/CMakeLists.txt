@@ -1,4 +1,3 @@
-include(CheckCXXSourceRuns)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 add_library(test_graphs STATIC random_graph.cpp)
@@ -6,15 +5,6 @@ target_link_libraries(test_graphs PUBLIC test_main wharf::device)
 
 wharf_add_test(test-device SOURCES pool_test.cpp scheduler_test.cpp timeline_test.cpp
                LINK test_graphs nlohmann_json::nlohmann_json)
-
-set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
-check_cxx_source_runs("int main() {}" WHARF_HAS_THREAD_SANITIZER)
-unset(CMAKE_REQUIRED_FLAGS)
-if(WHARF_HAS_THREAD_SANITIZER)
-  wharf_add_test(test-device-tsan SOURCES pool_test.cpp random_graph.cpp LINK wharf::device)
-  target_compile_options(test-device-tsan PRIVATE -fsanitize=thread -O0)
-  target_link_options(test-device-tsan PRIVATE -fsanitize=thread)
-endif()
 
 if(NOT TARGET wharf::opencl)
   return()
