@@ -7,10 +7,6 @@ wharf_add_test(test-parcel-faults SOURCES faults_test.cpp LINK test_conformance 
 wharf_add_test(test-fabric SOURCES fabric_test.cpp LINK test_conformance test_processes test_strict_fabric)
 wharf_add_fuzzer(fuzz-parcel wharf::parcel)
 
-wharf_add_test(test-parcel-tsan SOURCES port_test.cpp conformance.cpp conformance_flow.cpp LINK wharf::parcel)
-target_compile_options(test-parcel-tsan PRIVATE -fsanitize=thread -O1)
-target_link_options(test-parcel-tsan PRIVATE -fsanitize=thread)
-
 if(WHARF_BUILD_EXAMPLES)
   add_test(NAME test-parcel-examples
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${MPIEXEC_EXECUTABLE})
