@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -189,6 +190,14 @@ class basic_port {
   mutable detail::engine engine_;
   mutable detail::collectives collectives_;
 };
+
+/// Collective, and a barrier. Gives all the text of the lowest rank that has any: how ranks agree
+/// on a fault that only some of them saw.
+inline std::string first_nonempty(basic_port& port, const std::string& text) {
+  return port.all_reduce(text, [](const std::string& first, const std::string& next) {
+    return first.empty() ? next : first;
+  });
+}
 
 /// Lets this program run `Handler` although it never sends to it. Mention it anywhere.
 template <auto Handler>

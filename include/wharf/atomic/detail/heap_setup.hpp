@@ -83,12 +83,6 @@ class heap_setup {
     }
   }
 
-  /// Collective. Gives the first of the ranks' faults.
-  std::string agree(const std::string& fault) {
-    return port_.all_reduce(
-        fault, [](const std::string& a, const std::string& b) { return a.empty() ? b : a; });
-  }
-
   void install(atomic_way way, std::byte* memory, std::size_t capacity) {
     heap_.options.way = way;
     heap_.options.capacity = capacity;
@@ -111,10 +105,10 @@ class heap_setup {
       });
     port_.broadcast(made);
     if (!fault.empty()) return fault;
-    return agree(fault_of([&] {
-      heap_.memory = common_memory::open(made.first);
-      install(atomic_way::shared_memory, heap_.memory.get(), capacity());
-    }));
+    return first_nonempty(port_, fault_of([&] {
+                            heap_.memory = common_memory::open(made.first);
+                            install(atomic_way::shared_memory, heap_.memory.get(), capacity());
+                          }));
   }
 
   std::string use_network() {
@@ -122,18 +116,20 @@ class heap_setup {
     const std::size_t size = capacity(32 * mib);
     heap_.memory.reset();
     port_.barrier();
-    std::string fault = agree(fault_of([&] {
-      std::byte* const memory = heap_.network.emplace(port_, heap_map::part_size(size)).memory();
-      std::fill_n(memory, heap_map::first_offset, std::byte{});
-      std::fill_n(memory + size, sizeof(rank_control), std::byte{});
-    }));
+    std::string fault =
+        first_nonempty(port_, fault_of([&] {
+                         std::byte* const memory =
+                             heap_.network.emplace(port_, heap_map::part_size(size)).memory();
+                         std::fill_n(memory, heap_map::first_offset, std::byte{});
+                         std::fill_n(memory + size, sizeof(rank_control), std::byte{});
+                       }));
     if (fault.empty()) {
       heap_.network->meet(port_.all_gather(heap_.network->own_card()));
       install(atomic_way::network, heap_.network->memory(), size);
-      fault = agree(fault_of([&] {
-        probe(port_.rank(), 0);
-        probe((port_.rank() + 1) % port_.size(), 8);
-      }));
+      fault = first_nonempty(port_, fault_of([&] {
+                               probe(port_.rank(), 0);
+                               probe((port_.rank() + 1) % port_.size(), 8);
+                             }));
     }
     if (!fault.empty()) heap_.network.reset();
     return fault;
@@ -158,10 +154,10 @@ class heap_setup {
   }
 
   std::string use_calls() {
-    return agree(fault_of([&] {
-      heap_.memory = private_memory(heap_map::part_size(capacity()));
-      install(atomic_way::owner_calls, heap_.memory.get(), capacity());
-    }));
+    return first_nonempty(port_, fault_of([&] {
+                            heap_.memory = private_memory(heap_map::part_size(capacity()));
+                            install(atomic_way::owner_calls, heap_.memory.get(), capacity());
+                          }));
   }
 
   heap_core& heap_;
