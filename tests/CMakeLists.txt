@@ -1,3 +1,4 @@
+wharf_require("The tests" WHARF_BUILD_TESTS repack mpi fabric gmp)
 find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 
 add_library(test_main STATIC support/main.cpp support/folder.cpp)
@@ -45,17 +46,16 @@ if(WHARF_BUILD_FUZZERS AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
   message(FATAL_ERROR "WHARF_BUILD_FUZZERS needs clang: set CMAKE_CXX_COMPILER")
 endif()
 
-# Builds <name> from fuzz.cpp and links the remaining arguments.
-function(wharf_add_fuzzer name)
-  if(NOT WHARF_BUILD_FUZZERS)
-    return()
+# Builds <name> from `source` and links the remaining arguments. Every build knows the target, so
+# that clang-tidy has its flags; only the preset `fuzz` can link it.
+function(wharf_add_fuzzer name source)
+  if(WHARF_BUILD_FUZZERS)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
   endif()
-  set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-  add_executable(${name} fuzz.cpp)
-  target_compile_definitions(${name} PRIVATE _GLIBCXX_ASSERTIONS)
-  target_compile_options(${name} PRIVATE ${sanitizers})
-  target_include_directories(${name} PRIVATE ..)
-  target_link_options(${name} PRIVATE ${sanitizers})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
@@ -67,6 +67,11 @@ add_subdirectory(offload)
 add_subdirectory(parcel)
 wharf_add_test(test-hdf5 SOURCES hdf5/chunk_index_test.cpp hdf5/address_driver_test.cpp LINK test_h5)
 add_subdirectory(repack)
+foreach(folder docs fuzz)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
 
 add_test(NAME test-package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run ${PROJECT_BINARY_DIR})
 set_tests_properties(test-package PROPERTIES TIMEOUT 240)

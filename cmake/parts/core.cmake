@@ -1,3 +1,4 @@
 find_package(Threads QUIET)
+wharf_needs(core Threads::Threads "POSIX threads")
 find_package(fmt 8 CONFIG QUIET)
-set(wharf_core_targets Threads::Threads fmt::fmt)
+wharf_needs(core fmt::fmt "fmt>=8")

@@ -1,6 +1,2 @@
 set(wharf_fabric_parts core parcel)
-find_package(PkgConfig QUIET)
-if(PKG_CONFIG_FOUND)
-  pkg_check_modules(wharf_libfabric QUIET IMPORTED_TARGET libfabric>=1.12)
-endif()
-set(wharf_fabric_targets PkgConfig::wharf_libfabric)
+wharf_needs_module(fabric libfabric >=1.12)

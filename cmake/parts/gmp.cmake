@@ -1,6 +1,2 @@
 set(wharf_gmp_parts core parcel atomic)
-find_package(PkgConfig QUIET)
-if(PKG_CONFIG_FOUND)
-  pkg_check_modules(wharf_gmpxx QUIET IMPORTED_TARGET gmpxx)
-endif()
-set(wharf_gmp_targets PkgConfig::wharf_gmpxx)
+wharf_needs_module(gmp gmpxx)

@@ -1,4 +1,3 @@
 set(wharf_mpi_parts core parcel)
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
-set(wharf_mpi_targets MPI::MPI_CXX)
+wharf_find_mpi()
+wharf_needs(mpi MPI::MPI_CXX MPI)

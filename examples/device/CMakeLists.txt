@@ -1,8 +1,6 @@
 wharf_add_example(tasks wharf::device)
 wharf_add_example(scheduler wharf::device)
 
-if(TARGET wharf::opencl)
-  foreach(name saxpy tiles ordering split)
-    wharf_add_example(${name} wharf::opencl)
-  endforeach()
-endif()
+foreach(name saxpy tiles ordering split)
+  wharf_add_example(${name} wharf::opencl)
+endforeach()

@@ -8,8 +8,11 @@
 #include <hdf5.h>
 
 #include <wharf/parcel/endpoints/inproc.hpp>
-#include <wharf/parcel/endpoints/mpi.hpp>
 #include <wharf/parcel/parcelport.hpp>
+
+#ifdef WHARF_HAS_MPI
+#include <wharf/parcel/endpoints/mpi.hpp>
+#endif
 
 #include "display.hpp"
 #include "run.hpp"
@@ -17,7 +20,8 @@
 
 namespace {
 
-int run_on_mpi(int argc, char** argv) {
+int run_on_mpi([[maybe_unused]] int argc, [[maybe_unused]] char** argv) {
+#ifdef WHARF_HAS_MPI
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   command::clean_up_on_signals();  // MPI has set handlers of its own.
@@ -28,6 +32,9 @@ int run_on_mpi(int argc, char** argv) {
   }
   MPI_Finalize();
   return status;
+#else
+  wharf::fail("the launcher started several tasks, but this wharf-repack was built without MPI");
+#endif
 }
 
 }  // namespace

@@ -72,8 +72,7 @@ int command::run(wharf::basic_port& port, int argc, const char* const* argv) {
     } catch (const std::exception& cause) {
       problem = cause.what();
     }
-    problem = port.all_reduce(
-        problem, [](const std::string& a, const std::string& b) { return a.empty() ? b : a; });
+    problem = wharf::first_nonempty(port, problem);
     if (!problem.empty()) throw wharf::error(problem);
 
     std::string text = args->message;

@@ -4,6 +4,7 @@
 
 #include <sys/utsname.h>
 
+#include <wharf/hdf5/objects.hpp>
 #include <wharf/repack.hpp>
 
 #include "support/ranks.hpp"

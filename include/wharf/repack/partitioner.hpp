@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -31,4 +32,19 @@ concept ObjectPartitioner = requires(P& partitioner, work_list units, basic_port
   { partitioner.next() } -> std::same_as<std::optional<unit_id>>;
 };
 
+namespace detail {
+
+using unit_source = std::function<std::optional<unit_id>()>;
+
+/// A partitioner without its type: given the units, it returns this rank's.
+using unit_dealer = std::function<unit_source(work_list)>;
+
+unit_dealer dealer_of(ObjectPartitioner auto& partitioner, basic_port& port) {
+  return [&](work_list units) -> unit_source {
+    partitioner.start(units, port);
+    return [&] { return partitioner.next(); };
+  };
+}
+
+}  // namespace detail
 }  // namespace wharf

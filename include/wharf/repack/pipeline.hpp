@@ -7,10 +7,7 @@
 #include <wharf/device.hpp>
 #include <wharf/parcel/endpoints/inproc.hpp>
 #include <wharf/parcel/parcelport.hpp>
-#include <wharf/repack/options.hpp>
-#include <wharf/repack/partitioners/size_balanced.hpp>
-#include <wharf/repack/report.hpp>
-#include <wharf/repack/session.hpp>
+#include <wharf/repack/engine.hpp>
 
 namespace wharf {
 
@@ -28,11 +25,7 @@ class repack_pipeline {
   /// thrown on all of them, as `wharf::error`, and leaves the pipeline fit to run again.
   repack_report run(const std::filesystem::path& in, const std::filesystem::path& out,
                     const repack_options& options = {}) {
-    return detail::session(port_, pool_, in, out, options)
-        .run([&](work_list units) -> detail::unit_source {
-          partitioner_.start(units, port_);
-          return [&] { return partitioner_.next(); };
-        });
+    return detail::run_session(port_, pool_, in, out, options, detail::dealer_of(partitioner_, port_));
   }
 
  private:
@@ -40,13 +33,5 @@ class repack_pipeline {
   Port& port_;
   Pool& pool_;
 };
-
-/// Repacks `in` to `out` on the threads of this process.
-inline repack_report repack(const std::filesystem::path& in, const std::filesystem::path& out,
-                            const repack_options& options = {}) {
-  parcelport<inproc_endpoint> port;
-  device_pool<greedy, host_backend> pool{host_backend(options.threads)};
-  return repack_pipeline(size_balanced(), port, pool).run(in, out, options);
-}
 
 }  // namespace wharf

@@ -21,8 +21,6 @@ namespace wharf::detail {
 /// agree on whether to go on, so that an error on one is an error on all.
 class session {
  public:
-  using unit_dealer = std::function<unit_source(work_list)>;
-
   session(basic_port& port, basic_pool& pool, std::string in, std::string out,
           const repack_options& options)
       : port_(port),
@@ -231,8 +229,7 @@ class session {
     if (warning.empty() && files_.ignores_namesake)
       warning =
           fmt::format("rank {} has another file named {}; it used rank 0's", port_.rank(), in_);
-    warning = port_.all_reduce(
-        warning, [](const std::string& a, const std::string& b) { return a.empty() ? b : a; });
+    warning = first_nonempty(port_, warning);
     if (is_root_ && !warning.empty()) survey_->warnings.add(warning);
   }
 

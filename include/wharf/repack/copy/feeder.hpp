@@ -14,8 +14,6 @@
 
 namespace wharf::detail {
 
-using unit_source = std::function<std::optional<unit_id>()>;
-
 /// Draws units from the partitioner and starts their tasks as the budget allows.
 class feeder {
  public:
