@@ -1,26 +1,22 @@
-// Feeds the encoder, checked by zlib's inflate, and the decoders of zlib streams and LZ4 frames.
+// Feeds the encoder, checked by zlib's inflate.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <optional>
 #include <span>
 
-#include <wharf/codec.hpp>
+#include <wharf/codec/deflate.hpp>
 
 #include "codec/streams.hpp"
+#include "fuzz/input.hpp"
 
 namespace {
 
 namespace codec = wharf::codec;
 using namespace codec_test;
+using fuzz::require;
 using wharf::const_bytes;
 using wharf::kib;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 /// Reads `script` as orders to append noise, few-valued bytes, runs and copies. A short script can
 /// so reach the sizes at which the encoder samples.
@@ -65,63 +61,15 @@ void encode_series(const_bytes data, std::uint8_t level, std::uint8_t shape) {
     encode(coder, data.subspan(i * step, size), level, shape % 64);
 }
 
-template <class Decode>
-std::optional<buffer> try_decoding(std::size_t room, const Decode& decode) try {
-  buffer out(room);
-  const std::size_t size = decode(out);
-  require(size <= room);
-  out.resize(size);
-  return out;
-} catch (const wharf::error&) {
-  return std::nullopt;
-}
-
-/// Wraps any blocks that zlib decodes in a header and a right checksum, which mutation would miss.
-void inflate_as_zlib_does(const_bytes blocks) {
-  buffer data(4 * kib);
-  buffer stream{std::byte{0x78}, std::byte{0x9c}};
-  stream.insert(stream.end(), blocks.begin(), blocks.end());
-  z_stream zlib{};
-  inflateInit2(&zlib, -15);
-  zlib.next_in = reinterpret_cast<Bytef*>(stream.data()) + 2;
-  zlib.avail_in = static_cast<uInt>(blocks.size());
-  zlib.next_out = reinterpret_cast<Bytef*>(data.data());
-  zlib.avail_out = static_cast<uInt>(data.size());
-  const bool valid = inflate(&zlib, Z_FINISH) == Z_STREAM_END;
-  data.resize(zlib.total_out);
-  stream.resize(2 + zlib.total_in);
-  inflateEnd(&zlib);
-  const uLong adler = adler32_z(1, reinterpret_cast<const Bytef*>(data.data()), data.size());
-  for (const int shift : {24, 16, 8, 0}) stream.push_back(static_cast<std::byte>(adler >> shift));
-  const auto ours = try_decoding(
-      data.size(), [&](buffer& out) { return codec::inflater().decompress(stream, out); });
-  require(!valid || ours == data);
-}
-
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer fixes the name.
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* input, std::size_t size) {
-  if (size < 3) return 0;
-  const std::span rest(input + 3, size - 3);
-  const const_bytes data = std::as_bytes(rest);
+void fuzz::run(input given) {
+  const std::uint64_t mode = given.number() % 3;
+  const auto level = static_cast<std::uint8_t>(given.number());
+  const auto shape = static_cast<std::uint8_t>(given.number());
+  const std::span script(codec::detail::raw(given.rest), given.rest.size());
   codec::deflater coder;
-  switch (input[0] % 5) {
-    case 0:
-      encode(coder, buffer(data.begin(), data.end()), input[1], input[2]);
-      break;
-    case 1:
-      encode(coder, expand(rest), input[1], input[2]);
-      break;
-    case 2:
-      encode_series(expand(rest), input[1], input[2]);
-      break;
-    case 3:
-      inflate_as_zlib_does(data);
-      break;
-    default:
-      try_decoding(std::size_t{input[1]} * input[2],
-                   [&](buffer& out) { return codec::lz4_decompress(data, out); });
-  }
-  return 0;
+  if (mode == 0) encode(coder, buffer(given.rest.begin(), given.rest.end()), level, shape);
+  if (mode == 1) encode(coder, expand(script), level, shape);
+  if (mode == 2) encode_series(expand(script), level, shape);
 }

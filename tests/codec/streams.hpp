@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
 #include <zlib.h>
 
 #include <wharf/codec/deflate.hpp>
+#include <wharf/codec/lz4.hpp>
 #include <wharf/codec/shuffle.hpp>
 
-// Whole-buffer forms of wharf's and zlib's calls. Outputs get no more room than is promised.
+// Whole-buffer forms of wharf's and zlib's calls, and filters written from their definitions.
+// Outputs get no more room than is promised.
 namespace codec_test {
 
 using buffer = std::vector<std::byte>;
@@ -63,6 +66,35 @@ inline std::optional<buffer> zlib_inflated(wharf::const_bytes stream, std::size_
   if (status != Z_OK || size > room) return std::nullopt;
   data.resize(size);
   return data;
+}
+
+inline buffer plainly_shuffled(const buffer& data, std::size_t element_size) {
+  buffer planes = data;
+  const std::size_t count = data.size() / element_size;
+  for (std::size_t i = 0; i < count * element_size; ++i)
+    planes[i % element_size * count + i / element_size] = data[i];
+  return planes;
+}
+
+inline std::uint32_t plain_fletcher32(const buffer& data) {
+  const auto add = [](std::uint32_t a, std::uint32_t b) {
+    return ((a + b) & 0xffff) + ((a + b) >> 16);
+  };
+  std::uint32_t low = 0;
+  std::uint32_t high = 0;
+  for (std::size_t i = 0; i < data.size(); i += 2) {
+    const std::byte second = i + 1 < data.size() ? data[i + 1] : std::byte{};
+    low = add(
+        low, std::to_integer<std::uint32_t>(data[i]) << 8 | std::to_integer<std::uint32_t>(second));
+    high = add(high, low);
+  }
+  return high << 16 | low;
+}
+
+inline buffer lz4_frame(wharf::const_bytes data, std::size_t block_size) {
+  buffer frame(wharf::codec::lz4_bound(data.size(), block_size));
+  frame.resize(wharf::codec::lz4_compress(data, frame, block_size));
+  return frame;
 }
 
 }  // namespace codec_test
