@@ -4,6 +4,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include <wharf/hdf5/chunk_index.hpp>
+#include <wharf/hdf5/chunk_probe.hpp>
 
 #include "support/folder.hpp"
 #include "support/h5_build.hpp"
@@ -48,9 +49,7 @@ std::set<hsize_t> write_case(const index_case& each, bool filtered, hsize_t user
       make_dataset(file, "x", {each.extent, chunk, H5T_STD_I32LE, each.limit, tune, false});
   for (int i = 0; i < 12; ++i)
     make_attribute(data, std::to_string(i), H5T_STD_I32LE, {30});  // Continuations.
-  H5D_chunk_index_t kind{};
-  ok(H5Dget_chunk_index_type(data, &kind));
-  BOOST_TEST_REQUIRE(kind == each.kind);
+  BOOST_TEST_REQUIRE(h5::index_kind_of(data) == each.kind);
   const coords counts = h5::tile_counts(each.extent, chunk);
   std::set<hsize_t> written;
   coords origin;
@@ -142,6 +141,31 @@ BOOST_AUTO_TEST_CASE(damage_is_refused_or_stays_inside_the_file) {
     }
     BOOST_TEST(refused > 30);
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_extent_beyond_its_maximum_has_no_slots) {
+  for (const index_case& each : {cases[3], cases[4], cases[6]}) {
+    write_case(each, false, 0);
+    opened_input input;
+    for (const hsize_t limit : {0U, 3U}) {
+      input.space.limit[1] = limit;
+      TEST_CONTAINS(error_of([&] { input.list(); }), "larger than its maximum");
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_large_file_allows_no_block_over_256_mib_and_no_chunk_of_4_gib) {
+  h5::format::image image{wharf::file("sparse", O_RDWR | O_CREAT), 8192 * wharf::mib};
+  image.source.resize(image.size);
+  TEST_CONTAINS(error_of([&] { h5::format::block_reader(image).read(0, 256 * wharf::mib + 1); }),
+                "limit of 256 MiB");
+  const h5::shape space{H5S_SIMPLE, chunk, chunk};
+  const h5::chunk_grid grid{space, chunk, 24};
+  h5::format::chunk_list list(image, grid);
+  TEST_CONTAINS(error_of([&] { list.add({0, 4096 * wharf::mib}); }), "limit of 4 GiB");
+  list.add({4096 * wharf::mib, UINT32_MAX});
+  const h5::stored_chunk largest = std::move(list).sorted().at(0);
+  BOOST_TEST((largest.offset == 4096 * wharf::mib && largest.size == UINT32_MAX));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

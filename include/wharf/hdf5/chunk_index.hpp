@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -56,6 +57,9 @@ inline std::optional<std::vector<stored_chunk>> read_chunk_index(const format::i
   if (!root) return std::nullopt;
   if (root->address == format::no_address || grid.space.elements() == 0)
     return std::vector<stored_chunk>();
+  const bool has_slots = root->kind >= index_kind::implicit && root->kind != index_kind::btree2;
+  if (has_slots && !std::ranges::equal(grid.space.extent, grid.space.limit, std::less_equal()))
+    format::damaged("the extent is larger than its maximum");
   format::chunk_list chunks(file, grid);
   switch (root->kind) {
     case index_kind::btree1:
@@ -83,52 +87,6 @@ inline std::optional<std::vector<stored_chunk>> read_chunk_index(const format::i
       break;
   }
   return std::move(chunks).sorted();
-}
-
-inline hsize_t count_chunks(hid_t dataset) {
-  const handle space(H5Dget_space(dataset), "examine a dataset");
-  hsize_t count = 0;
-  check(H5Dget_num_chunks(dataset, space, &count), "count the chunks");
-  return count;
-}
-
-/// Asks libhdf5 about the chunks one by one, for a file that has no image. The offsets and
-/// masks stay unknown.
-inline std::vector<stored_chunk> probe_chunks(hid_t dataset, const chunk_grid& grid) {
-  const hsize_t expected = count_chunks(dataset);
-  const coords counts = tile_counts(grid.space.extent, grid.chunk);
-  std::vector<stored_chunk> chunks;
-  coords origin(counts.size());
-  H5D_chunk_index_t kind = H5D_CHUNK_IDX_BTREE;
-  check(H5Dget_chunk_index_type(dataset, &kind), "examine the chunk index");
-  const auto add = [&](hsize_t number, hsize_t size) {
-    if (size > UINT32_MAX) fail("a chunk is over the limit of 4 GiB");
-    chunks.push_back({number, 0, static_cast<std::uint32_t>(size), 0});
-  };
-  // Asking for each chunk by its place in a B-tree is quadratic, but quicker if they are few.
-  if ((kind == H5D_CHUNK_IDX_BTREE || kind == H5D_CHUNK_IDX_BT2) &&
-      expected / 16 < volume(counts) / (expected + 1)) {
-    const handle space(H5Dget_space(dataset), "examine a dataset");
-    for (hsize_t place = 0; place < expected; ++place) {
-      hsize_t size = 0;
-      check(H5Dget_chunk_info(dataset, space, place, origin.data(), nullptr, nullptr, &size),
-            "find a chunk");
-      hsize_t number = 0;
-      for (std::size_t axis = 0; axis < counts.size(); ++axis)
-        number = number * counts[axis] + origin[axis] / grid.chunk[axis];
-      add(number, size);
-    }
-    std::ranges::sort(chunks, {}, &stored_chunk::number);
-  }
-  for (hsize_t number = 0, end = volume(counts); number < end && chunks.size() < expected;
-       ++number) {
-    tile_origin(number, counts, grid.chunk, origin);
-    hsize_t size = 0;
-    if (H5Dget_chunk_storage_size(dataset, origin.data(), &size) >= 0 && size > 0)
-      add(number, size);
-  }
-  if (chunks.size() != expected) format::damaged("it lists chunks that cannot be found");
-  return chunks;
 }
 
 }  // namespace wharf::hdf5

@@ -17,6 +17,11 @@ struct stored_chunk {
   std::uint32_t skipped = 0;  ///< The filter mask: bit i is set if filter i was not applied.
 };
 
+inline std::uint32_t stored_size(std::uint64_t size) {
+  if (size > UINT32_MAX) fail("a chunk is over the limit of 4 GiB");
+  return static_cast<std::uint32_t>(size);
+}
+
 /// How a chunked dataset is tiled.
 struct chunk_grid {
   const shape& space;
@@ -68,8 +73,7 @@ class chunk_list {
     }
     if (chunk.size == 0 || !file_.holds(chunk.address, chunk.size))
       damaged("a chunk is empty or lies outside the file");
-    if (chunk.size > UINT32_MAX) fail("a chunk is over the limit of 4 GiB");
-    chunks_.push_back({number, file_.base + chunk.address, static_cast<std::uint32_t>(chunk.size),
+    chunks_.push_back({number, file_.base + chunk.address, stored_size(chunk.size),
                        static_cast<std::uint32_t>(chunk.skipped)});
   }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <wharf/core/bytes.hpp>
@@ -115,7 +116,9 @@ class block_reader {
     std::vector<std::byte> block = fetch(address, size + 4);
     cursor trailer({block.end() - 4, block.end()});
     block.resize(size);
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     if (lookup3(block) != trailer.number(4)) damaged("a block fails its checksum");
+#endif
     cursor fields(std::move(block));
     if (!signature.empty()) fields.expect(signature);
     return fields;
@@ -124,8 +127,11 @@ class block_reader {
   const image& file;
 
  private:
+  static constexpr std::uint64_t largest_block = 256 * mib;
+
   std::vector<std::byte> fetch(std::uint64_t address, std::uint64_t size) {
     if (!file.holds(address, size)) damaged("a block lies outside the file");
+    if (size > largest_block) damaged("a block is over the limit of 256 MiB");
     if (size > allowance_) damaged("it leads back into itself");
     allowance_ -= size;
     std::vector<std::byte> block(size);

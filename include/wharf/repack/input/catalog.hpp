@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <wharf/hdf5/chunk_index.hpp>
+#include <wharf/hdf5/chunk_probe.hpp>
 #include <wharf/hdf5/objects.hpp>
 #include <wharf/hdf5/values.hpp>
 #include <wharf/repack/dataset.hpp>

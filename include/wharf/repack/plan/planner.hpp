@@ -243,9 +243,7 @@ class planner {
   void choose_index(dataset& d, const storage& source, const request& asked,
                     const storage& target) const {
     const auto had_btree = [&] {
-      H5D_chunk_index_t kind = H5D_CHUNK_IDX_BTREE;
-      check(H5Dget_chunk_index_type(input_.open(d.object), &kind), "examine its chunk index");
-      return kind == H5D_CHUNK_IDX_BTREE;
+      return hdf5::index_kind_of(input_.open(d.object)) == H5D_CHUNK_IDX_BTREE;
     };
     // As in h5repack, a dataset that is copied as it is must fit the format bounds as it is.
     if (asked.closest() == closeness::none && !options_.format.latest &&
