@@ -56,4 +56,19 @@ BOOST_AUTO_TEST_CASE(a_failed_write_is_reported_and_libhdf5_can_still_close) {
   TEST_CONTAINS(error_of([&] { driver.throw_if_failed(); }), "cannot write out.h5");
 }
 
+BOOST_AUTO_TEST_CASE(an_external_link_does_not_lead_back_into_the_file) {
+  write_file("out.h5", "");
+  {
+    const wharf::file target("out.h5", O_RDWR);
+    h5::address_driver driver(target);
+    const handle file = create_through(driver);
+    external_link(file, "away", "other.h5", "/");
+    ok(H5Fflush(file, H5F_SCOPE_LOCAL));
+    make_dataset(file, "x", {.extent = {5000}});
+    const h5::library_lock quiet;
+    BOOST_TEST(!handle::adopt(H5Oopen(file, "away", H5P_DEFAULT)).valid());
+  }
+  BOOST_TEST(numbers_of("x").size() == 5000U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <exception>
+#include <new>
 #include <string>
 #include <utility>
 #include <vector>
@@ -99,12 +100,14 @@ class address_driver {
     c.maxaddr = INT64_MAX;
     c.fc_degree = H5F_CLOSE_WEAK;
     c.fapl_size = sizeof(settings);
-    c.open = [](const char*, unsigned, hid_t access, haddr_t) {
+    // The targets of external links and virtual datasets inherit the driver, and must not get it.
+    c.open = [](const char*, unsigned, hid_t access, haddr_t) -> H5FD_t* {
       const auto* info = static_cast<const settings*>(H5Pget_driver_info(access));
-      return &(new open_file{{}, info->driver})->base;
+      if (!info || info->driver->opened_.driver) return nullptr;
+      return &(info->driver->opened_ = {{}, info->driver}).base;
     };
     c.close = [](H5FD_t* file) -> herr_t {
-      delete reinterpret_cast<open_file*>(file);
+      self(file).opened_.driver = nullptr;
       return 0;
     };
     c.query = [](const H5FD_t*, unsigned long* flags) -> herr_t {  // A data sieve reads markers.
@@ -126,8 +129,7 @@ class address_driver {
     };
     c.write = [](H5FD_t* file, H5FD_mem_t, hid_t, haddr_t offset, std::size_t size,
                  const void* in) -> herr_t {
-      self(file).write(offset, {static_cast<const std::byte*>(in), size});
-      return 0;
+      return self(file).write(offset, {static_cast<const std::byte*>(in), size});
     };
     c.truncate = [](H5FD_t* file, hid_t, hbool_t closing) -> herr_t {
       address_driver& driver = self(file);
@@ -171,11 +173,11 @@ class address_driver {
     return 0;
   }
 
-  void write(haddr_t offset, const_bytes in) {
+  herr_t write(haddr_t offset, const_bytes in) noexcept try {
     end_of_file_ = std::max(end_of_file_, offset + in.size());
     if (in.data() == marker_) {
       noted_ = {offset, in.size()};
-      return;
+      return 0;
     }
     attempt([&] { target_.write(offset, in); });
     unsynced_ += in.size();
@@ -184,6 +186,9 @@ class address_driver {
       target_.start_sync(0, offset);
     }
     if (failure_) unwritten_.emplace_back(offset, std::vector<std::byte>(in.begin(), in.end()));
+    return 0;
+  } catch (const std::bad_alloc&) {
+    return -1;
   }
 
   std::uint64_t noted(std::uint64_t size) {
@@ -199,6 +204,7 @@ class address_driver {
 
   const file& target_;
   void* marker_;
+  open_file opened_{};
   handle id_;
   handle transfer_;
   haddr_t end_of_allocation_ = 0;

@@ -2,53 +2,18 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 #include <map>
 #include <string>
-#include <system_error>
+#include <utility>
 #include <vector>
-
-#include <dlfcn.h>
 
 #include <wharf/core/handle.hpp>
 #include <wharf/hdf5/array_conversion.hpp>
+#include <wharf/hdf5/filter_spec.hpp>
 #include <wharf/hdf5/library.hpp>
+#include <wharf/hdf5/plugin_search.hpp>
 
 namespace wharf::hdf5 {
-
-/// One stage of a dataset's filter pipeline, as it is stored.
-struct filter_spec {
-  H5Z_filter_t id = 0;
-  unsigned flags = H5Z_FLAG_OPTIONAL;
-  std::vector<unsigned> values{};
-  std::string name{};
-
-  /// Whether both turn the same bytes into the same bytes.
-  bool operator==(const filter_spec& other) const {
-    return id == other.id && values == other.values;
-  }
-  friend void serialize(auto& archive, filter_spec& self) {
-    archive(self.id, self.flags, self.values, self.name);
-  }
-};
-
-inline std::vector<filter_spec> filters_of(hid_t creation_list) {
-  std::vector<filter_spec> filters(
-      static_cast<std::size_t>(check(H5Pget_nfilters(creation_list), "list the filters")));
-  for (unsigned place = 0; filter_spec & filter : filters) {
-    std::size_t count = 256;  // The most that libhdf5 hands out.
-    filter.values.resize(count);
-    filter.name.resize(256);
-    filter.id =
-        check(H5Pget_filter2(creation_list, place++, &filter.flags, &count, filter.values.data(),
-                             filter.name.size(), filter.name.data(), nullptr),
-              "examine a filter");
-    if (count > filter.values.size()) fail("filter {} has over 256 parameters", filter.id);
-    filter.values.resize(count);
-    filter.name.resize(filter.name.find('\0'));
-  }
-  return filters;
-}
 
 /// Adds filters, link classes and a type conversion to libhdf5 for the length of a job, and takes
 /// them out again when the last registry in the process goes. Use it under the library lock.
@@ -64,12 +29,15 @@ class class_registry {
     const library_lock lock;
     state& all = shared();
     if (--all.users > 0) return;
-    for (const auto& [id, filter] : all.filters)
-      if (filter.added) H5Zunregister(id);
+    // libhdf5 keeps a filter that an open dataset uses, and points at its name: try again next
+    // time.
+    std::erase_if(all.filters, [](const auto& each) {
+      return !each.second.added || H5Zunregister(each.first) >= 0;
+    });
     for (const H5L_type_t type : all.link_types) H5Lunregister(type);
     if (all.converts_arrays)
       H5Tunregister(H5T_PERS_SOFT, nullptr, H5I_INVALID_HID, H5I_INVALID_HID, convert_arrays);
-    all = {};
+    all = {.filters = std::move(all.filters)};
   }
 
   /// Whether libhdf5 can run the filter. If it has no plugin for it, `fallback` is registered.
@@ -80,7 +48,7 @@ class class_registry {
     filter.runs = H5Zfilter_avail(id) > 0;
     if (filter.runs || id < H5Z_FILTER_RESERVED) return filter.runs;
     // One plugin that fails to load ends libhdf5's own search.
-    const void* found = find_plugin(id);
+    const H5Z_class2_t* found = plugin_for(id);
     if (!found) found = fallback;
     if (found) filter.runs = filter.added = H5Zregister(found) >= 0;
     return filter.runs;
@@ -99,25 +67,22 @@ class class_registry {
   /// do each time a dataset is created. `create` must not encode any data.
   template <class Create>
   handle with_parameters_pinned(const std::vector<filter_spec>& filters, Create create) {
-    std::vector<const void*> swapped;
+    std::vector<const H5Z_class2_t*> swapped;
     const wharf::detail::on_exit restore([&] {
-      for (const void* real : swapped) H5Zregister(real);
+      for (const H5Z_class2_t* real : swapped) H5Zregister(real);
     });
     for (const filter_spec& spec : filters) {
-      if (spec.id < H5Z_FILTER_RESERVED || !load(spec.id)) continue;
-      known_filter& filter = state_.filters[spec.id];
-      if (!filter.plugin) filter.plugin = find_plugin(spec.id);
-      if (!filter.plugin) continue;
-      swapped.push_back(filter.plugin);
+      const H5Z_class2_t* const plugin = load(spec.id) ? plugin_for(spec.id) : nullptr;
+      if (!plugin) continue;
+      swapped.push_back(plugin);
       register_inert(spec.id, spec.name);
     }
     return create();
   }
 
-  /// Whether a plugin works out some of its parameters from the dataset.
+  /// Whether a plugin works out some of its parameters from the dataset. A registry must exist.
   static bool sets_parameters(H5Z_filter_t id) {
-    const auto* const plugin =
-        static_cast<const H5Z_class2_t*>(id < H5Z_FILTER_RESERVED ? nullptr : find_plugin(id));
+    const H5Z_class2_t* const plugin = plugin_for(id);
     return plugin != nullptr && plugin->set_local != nullptr;
   }
 
@@ -157,13 +122,13 @@ class class_registry {
   struct known_filter {
     bool runs = false;
     bool added = false;
-    const void* plugin = nullptr;
     std::string name;
   };
   struct state {
     int users = 0;
-    std::map<H5Z_filter_t, known_filter> filters;
-    std::vector<H5L_type_t> link_types;
+    std::map<H5Z_filter_t, known_filter> filters{};
+    std::map<H5Z_filter_t, const H5Z_class2_t*> plugins{};  // Null where the search found none.
+    std::vector<H5L_type_t> link_types{};
     bool converts_arrays = false;
   };
 
@@ -181,33 +146,11 @@ class class_registry {
     check(H5Zregister(&inert), "register a filter");
   }
 
-  /// The filter's class, from a library on libhdf5's plugin path. The library stays loaded.
-  static const void* find_plugin(H5Z_filter_t id) {
-    unsigned enabled = 0;
-    unsigned folders = 0;
-    check(H5PLget_loading_state(&enabled), "examine the plugin path");
-    if ((enabled & H5PL_FILTER_PLUGIN) != 0) check(H5PLsize(&folders), "examine the plugin path");
-    for (unsigned folder = 0; folder < folders; ++folder) {
-      const std::string path =
-          read_text([&](char* text, std::size_t size) { return H5PLget(folder, text, size); },
-                    "examine the plugin path");
-      std::error_code unreadable;
-      for (const auto& entry : std::filesystem::directory_iterator(path, unreadable)) {
-        const std::string name = entry.path().filename();
-        if (!name.starts_with("lib") || name.find(".so") == std::string::npos) continue;
-        void* const library = dlopen(entry.path().c_str(), RTLD_LAZY);
-        if (!library) continue;
-        const auto type =
-            reinterpret_cast<H5PL_type_t (*)()>(dlsym(library, "H5PLget_plugin_type"));
-        const auto info =
-            reinterpret_cast<const void* (*)()>(dlsym(library, "H5PLget_plugin_info"));
-        if (type && info && type() == H5PL_TYPE_FILTER && info() &&
-            static_cast<const H5Z_class2_t*>(info())->id == id)
-          return info();
-        dlclose(library);
-      }
-    }
-    return nullptr;
+  static const H5Z_class2_t* plugin_for(H5Z_filter_t id) {
+    if (id < H5Z_FILTER_RESERVED) return nullptr;
+    auto& plugins = shared().plugins;
+    const auto found = plugins.find(id);
+    return found != plugins.end() ? found->second : plugins[id] = find_plugin(id);
   }
 
   state& state_ = shared();

@@ -28,8 +28,10 @@ class library_lock {
   library_lock(const library_lock&) = delete;
   library_lock& operator=(const library_lock&) = delete;
   ~library_lock() {
+    if (--depth() > 0) return;
+    // If a thread ends with errors on its stack, a thread-safe libhdf5 cannot shut down.
+    H5Eclear2(H5E_DEFAULT);
     if (silenced_) H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
-    --depth();
   }
 
  private:

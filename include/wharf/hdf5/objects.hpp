@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -61,10 +62,14 @@ struct link {
 inline std::vector<link> links_of(hid_t group, H5_index_t index, H5_iter_order_t order) {
   std::vector<link> links;
   const auto add = [](hid_t, const char* name, const link_info* info, void* list) -> herr_t {
-    static_cast<std::vector<link>*>(list)->push_back(
-        {name, info->type, info->cset,
-         info->type == H5L_TYPE_HARD ? info->u.address : HADDR_UNDEF});
-    return 0;
+    try {
+      static_cast<std::vector<link>*>(list)->push_back(
+          {name, info->type, info->cset,
+           info->type == H5L_TYPE_HARD ? info->u.address : HADDR_UNDEF});
+      return 0;
+    } catch (const std::bad_alloc&) {
+      return -1;
+    }
   };
   check(iterate_links(group, index, order, nullptr, add, &links), "list a group");
   return links;
