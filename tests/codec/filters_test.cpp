@@ -5,46 +5,15 @@
 #include <boost/test/unit_test.hpp>
 
 #include <wharf/codec.hpp>
+#include <wharf/codec/lzf.hpp>
+#include <wharf/core/buffer_pool.hpp>
 
 #include "codec/checks.hpp"
 #include "codec/samples.hpp"
 
-namespace {
-
 namespace codec = wharf::codec;
 using namespace codec_test;
 using wharf::const_bytes;
-
-buffer plainly_shuffled(const buffer& data, std::size_t element_size) {
-  buffer planes = data;
-  const std::size_t count = data.size() / element_size;
-  for (std::size_t i = 0; i < count * element_size; ++i)
-    planes[i % element_size * count + i / element_size] = data[i];
-  return planes;
-}
-
-std::uint32_t plain_fletcher32(const buffer& data) {
-  const auto add = [](std::uint32_t a, std::uint32_t b) {
-    return ((a + b) & 0xffff) + ((a + b) >> 16);
-  };
-  std::uint32_t low = 0;
-  std::uint32_t high = 0;
-  for (std::size_t i = 0; i < data.size(); i += 2) {
-    const std::byte second = i + 1 < data.size() ? data[i + 1] : std::byte{};
-    low = add(
-        low, std::to_integer<std::uint32_t>(data[i]) << 8 | std::to_integer<std::uint32_t>(second));
-    high = add(high, low);
-  }
-  return high << 16 | low;
-}
-
-buffer lz4_frame(const_bytes data, std::size_t block_size) {
-  buffer frame(codec::lz4_bound(data.size(), block_size));
-  frame.resize(codec::lz4_compress(data, frame, block_size));
-  return frame;
-}
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(filters)
 
@@ -138,6 +107,15 @@ BOOST_AUTO_TEST_CASE(lz4_checks_every_length_in_a_frame) {
   check_edit(11, 1, "does not decode");
   check_edit(12, 0xff, "cut short");
   check_edit(15, 0, "does not decode");
+}
+
+BOOST_AUTO_TEST_CASE(lzf_refuses_4_gib_rather_than_take_a_part) {
+  wharf::buffer_pool pool(0);
+  wharf::buffer untouched(pool);
+  const const_bytes huge = untouched.resize(4096 * wharf::mib + 100);
+  buffer out(1000);
+  check_fails([&] { codec::lzf_compress(huge, out); }, "less than 4 GiB");
+  check_fails([&] { codec::lzf_decompress(huge, out); }, "less than 4 GiB");
 }
 
 BOOST_AUTO_TEST_CASE(inflate_reads_what_zlib_writes_with_any_settings) {

@@ -91,8 +91,7 @@ inline std::size_t join_pieces(std::span<const deflate_piece> pieces, bytes out)
   detail::u8* next = detail::put_zlib_header(detail::raw(out));
   std::uint32_t adler = 1;
   for (const deflate_piece& piece : pieces) {
-    detail::copy_bytes(next, piece.encoded.data(), piece.encoded.size());
-    next += piece.encoded.size();
+    next = std::copy_n(detail::raw(piece.encoded), piece.encoded.size(), next);
     adler = detail::join_adler32(adler, piece.adler, piece.input_size);
   }
   detail::store(next, empty_last_block);

@@ -25,7 +25,7 @@ inline std::size_t lz4_block_size(std::size_t size, std::size_t requested) {
 
 inline void lz4_decode_block(const_bytes block, bytes out) {
   if (block.size() == out.size()) {
-    copy_bytes(out.data(), block.data(), block.size());
+    copy_bytes(block, out.data());
     return;
   }
   if (out.size() > LZ4_MAX_INPUT_SIZE || block.size() > LZ4_COMPRESSBOUND(out.size()))
@@ -62,7 +62,7 @@ inline std::size_t lz4_compress(const_bytes in, bytes out, std::size_t block_siz
                              reinterpret_cast<char*>(block), size, size - 1));
     if (stored == 0) {
       stored = static_cast<std::size_t>(size);
-      detail::copy_bytes(block, in.data() + done, stored);
+      copy_bytes(in.subspan(done, stored), block);
     }
     detail::store_big_endian(out.data() + written, detail::lz4_prefix_size, stored);
     written += detail::lz4_prefix_size + stored;

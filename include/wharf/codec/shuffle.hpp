@@ -17,7 +17,7 @@ void reorder(const_bytes in, bytes out, std::size_t element_size) {
   const std::size_t count = in.size() / element_size;
   const std::size_t moved = element_size > 1 && count > 1 ? count * element_size : 0;
   if (moved != 0) transposer<Way>{raw(in), raw(out), element_size, count}.run();
-  copy_bytes(out.data() + moved, in.data() + moved, in.size() - moved);
+  copy_bytes(in.subspan(moved), out.data() + moved);
 }
 
 }  // namespace detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include <wharf/codec/detail/memory.hpp>
@@ -27,10 +28,7 @@ class bit_writer {
   void align() { put(0, -held_count_ % 8); }
 
   /// Only when aligned.
-  void put_bytes(const u8* data, std::size_t size) {
-    copy_bytes(next_, data, size);
-    next_ += size;
-  }
+  void put_bytes(const u8* data, std::size_t size) { next_ = std::copy_n(data, size, next_); }
 
   u8* end() const { return next_; }
 

@@ -56,8 +56,8 @@ class dynamic_header {
       : literal_count_(used_count(std::span(lengths).first(first_distance))),
         distance_count_(used_count(std::span(lengths).subspan(first_distance))) {
     std::array<u8, alphabet_size + 32> list{};
-    copy_bytes(list.data(), lengths.data(), literal_count_);
-    copy_bytes(&list[literal_count_], &lengths[first_distance], distance_count_);
+    std::copy_n(lengths.data(), literal_count_, list.data());
+    std::copy_n(&lengths[first_distance], distance_count_, &list[literal_count_]);
     const u32 size = literal_count_ + distance_count_;
     for (u32 i = 0; i < size;) {
       const u32 run = 1 + common_length(&list[i + 1], &list[i], size - i - 1);

@@ -131,7 +131,7 @@ class match_index {
     const std::span fresh = data_.subspan(std::min(origin_ + linked_, data_.size()));
     const std::size_t wanted = end + overread - linked_;
     const std::size_t copied = std::min(wanted, fresh.size());
-    copy_bytes(&text_[linked_], fresh.data(), copied);
+    std::copy_n(fresh.data(), copied, &text_[linked_]);
     std::memset(text_.data() + linked_ + copied, 0, wanted - copied);
 
     const u32 unused_bits = -key_.length % 4 * 8;

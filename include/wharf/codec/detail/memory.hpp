@@ -40,11 +40,6 @@ void store(void* to, const T& value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-/// `memcpy` that allows the null pointer of an empty span.
-inline void copy_bytes(void* to, const void* from, std::size_t size) {
-  if (size != 0) std::memcpy(to, from, size);
-}
-
 inline u64 load_big_endian(const void* from, std::size_t size) {
   u64 value = 0;
   for (std::size_t i = 0; i < size; ++i) value = value << 8 | static_cast<const u8*>(from)[i];
