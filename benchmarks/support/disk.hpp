@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -11,16 +10,13 @@
 #include <unistd.h>
 
 #include <wharf/core/error.hpp>
-#include <wharf/core/handle.hpp>
+#include <wharf/core/file.hpp>
 
 namespace bench {
 
 namespace fs = std::filesystem;
 
-inline void sync_to_disk(const fs::path& path) {
-  const wharf::detail::unique_handle<std::FILE, std::fclose> file{std::fopen(path.c_str(), "r")};
-  if (!file || fsync(fileno(file.get())) != 0) wharf::fail_errno("cannot sync {}", path.string());
-}
+inline void sync_to_disk(const fs::path& path) { wharf::file(path, O_RDONLY).sync(); }
 
 /// Commits the removal too, which the next timed sync would otherwise pay for.
 inline void remove_from_disk(const fs::path& file) {

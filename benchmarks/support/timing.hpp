@@ -1,22 +1,16 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <vector>
+
+#include <wharf/core/stopwatch.hpp>
 
 #include "support/statistics.hpp"
 
 namespace bench {
 
-class stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(clock::now() - start_).count(); }
-
- private:
-  using clock = std::chrono::steady_clock;
-  clock::time_point start_ = clock::now();
-};
+using wharf::detail::stopwatch;
 
 /// Does the work once and returns the seconds that count, so that it can leave out its set-up.
 using contender = std::function<double()>;

@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <filesystem>
 #include <optional>
+#include <thread>
 
 #include <boost/test/unit_test.hpp>
 
@@ -34,6 +37,12 @@ BOOST_AUTO_TEST_CASE(a_returned_block_is_reused_and_a_held_one_is_not) {
   BOOST_TEST(wharf::buffer(pool).resize(wharf::mib).data() == block);
 }
 
+BOOST_AUTO_TEST_CASE(an_impossible_size_is_refused) {
+  wharf::buffer_pool pool(wharf::mib);
+  for (const std::size_t size : {SIZE_MAX, SIZE_MAX - wharf::mib, SIZE_MAX / 2})
+    BOOST_CHECK_THROW(wharf::buffer(pool).resize(size), std::bad_alloc);
+}
+
 BOOST_AUTO_TEST_CASE(the_quota_is_the_tightest_of_a_group_and_its_ancestors) {
   fs::create_directories("root/job/step");
   fs::create_directories("root/cpu/old");
@@ -54,6 +63,36 @@ BOOST_AUTO_TEST_CASE(reading_past_the_end_of_a_file_names_it) {
   std::array<std::byte, 4> out{};
   TEST_CONTAINS(error_of([&] { wharf::file("short", O_RDONLY).read(3, out); }),
                 "short is truncated");
+}
+
+BOOST_AUTO_TEST_CASE(offsets_pass_4_gib) {
+  const wharf::file sparse("sparse", O_RDWR | O_CREAT);
+  const std::array<std::uint64_t, 1> offset{5000 * wharf::mib};
+  std::array<std::uint64_t, 1> read{};
+  sparse.write(offset[0], std::as_bytes(std::span(offset)));
+  sparse.read(offset[0], std::as_writable_bytes(std::span(read)));
+  BOOST_TEST(read[0] == offset[0]);
+  BOOST_TEST(sparse.size() == offset[0] + sizeof offset);
+}
+
+BOOST_AUTO_TEST_CASE(a_signal_does_not_fail_an_open_that_waits) {
+  struct sigaction interrupting{};
+  struct sigaction before{};
+  interrupting.sa_handler = [](int) {};
+  BOOST_TEST_REQUIRE(sigaction(SIGUSR1, &interrupting, &before) == 0);
+  BOOST_TEST_REQUIRE(mkfifo("pipe", 0600) == 0);
+  wharf::file writer;
+  std::thread other([&, reader = pthread_self()] {
+    for (int i = 0; i < 20; ++i) {
+      pthread_kill(reader, SIGUSR1);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    writer = wharf::file("pipe", O_RDWR);
+  });
+  const std::string problem = error_of([] { wharf::file("pipe", O_RDONLY).status(); });
+  other.join();
+  sigaction(SIGUSR1, &before, nullptr);
+  BOOST_TEST(problem == "no error");
 }
 
 BOOST_AUTO_TEST_CASE(a_pending_file_replaces_the_old_one_only_when_committed) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -65,6 +66,7 @@ class buffer_pool {
   static constexpr std::size_t huge_page = 2 * mib;
 
   bytes take(std::size_t size) {
+    if (size > PTRDIFF_MAX) throw std::bad_alloc();  // Rounding it up could wrap.
     const std::size_t capacity = footprint(std::max<std::size_t>(size, 1));
     const std::scoped_lock lock(mutex_);
     // The most recently returned block is the likeliest to be in a cache.

@@ -25,11 +25,10 @@ class doorbell {
     if ((before & asleep) != 0) syscall(SYS_futex, &word_, FUTEX_WAKE, INT_MAX);
   }
 
-  /// For a single sleeper. Returns whether the bell has rung since the last wait.
-  bool wait(std::chrono::microseconds limit) {
+  /// For a single sleeper. Returns at once if the bell has rung since the last wait.
+  void wait(std::chrono::microseconds limit) {
     wait_since(heard_, limit);
-    const std::uint32_t now = rings();
-    return heard_.exchange(now) != now;
+    heard_ = rings();
   }
 
   /// For any number of sleepers: take `rings()`, look for work, and then call `wait_since`.

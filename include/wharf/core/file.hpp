@@ -31,6 +31,17 @@ inline bool names_file(const char* path, file_identity identity) {
   return stat(path, &status) == 0 && identity_of(status) == identity;
 }
 
+namespace detail {
+
+/// Repeats a system call for as long as a signal interrupts it.
+template <class Call>
+auto uninterrupted(const Call& call) {
+  for (;;)
+    if (const auto result = call(); result >= 0 || errno != EINTR) return result;
+}
+
+}  // namespace detail
+
 /// An open file. Reads and writes are whole or throw, and any thread may make them.
 class file {
  public:
@@ -39,7 +50,12 @@ class file {
   file(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {
     if (descriptor_ < 0) fail_errno("cannot open {}", name_);
   }
-  file(const std::string& path, int flags) : file(open(path.c_str(), flags | O_CLOEXEC), path) {}
+  /// With O_CREAT, the mode is whatever the umask allows.
+  file(const std::string& path, int flags) : name_(path) {
+    descriptor_ =
+        detail::uninterrupted([&] { return open(path.c_str(), flags | O_CLOEXEC, 0666); });
+    if (descriptor_ < 0) fail_errno("cannot open {}", name_);
+  }
   file(file&& other) noexcept
       : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
   file& operator=(file&& other) noexcept {
@@ -67,11 +83,12 @@ class file {
   std::size_t read_some(std::uint64_t offset, bytes out) const {
     std::size_t done = 0;
     while (done < out.size()) {
-      const ssize_t count =
-          pread(descriptor_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
+      const ssize_t count = detail::uninterrupted([&] {
+        return pread(descriptor_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
+      });
       if (count == 0) break;
-      if (count < 0 && errno != EINTR) fail_errno("cannot read {}", name_);
-      if (count > 0) done += static_cast<std::size_t>(count);
+      if (count < 0) fail_errno("cannot read {}", name_);
+      done += static_cast<std::size_t>(count);
     }
     return done;
   }
@@ -83,15 +100,19 @@ class file {
 
   void write(std::uint64_t offset, const_bytes in) const {
     for (std::size_t done = 0; done < in.size();) {
-      const ssize_t count =
-          pwrite(descriptor_, &in[done], in.size() - done, static_cast<off_t>(offset + done));
-      if (count < 0 && errno != EINTR) fail_errno("cannot write {}", name_);
-      if (count > 0) done += static_cast<std::size_t>(count);
+      const ssize_t count = detail::uninterrupted([&] {
+        return pwrite(descriptor_, &in[done], in.size() - done, static_cast<off_t>(offset + done));
+      });
+      if (count == 0) fail("cannot write {}: it takes no more bytes", name_);
+      if (count < 0) fail_errno("cannot write {}", name_);
+      done += static_cast<std::size_t>(count);
     }
   }
 
   void resize(std::uint64_t size) const {
-    if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_errno("cannot write {}", name_);
+    if (detail::uninterrupted([&] { return ftruncate(descriptor_, static_cast<off_t>(size)); }) !=
+        0)
+      fail_errno("cannot write {}", name_);
   }
 
   /// Finds disk blocks for a range, which makes writing it cheaper. Only a hint. `resize` frees
@@ -114,7 +135,8 @@ class file {
   }
 
   void sync() const {
-    if (fsync(descriptor_) != 0) fail_errno("cannot write {}", name_);
+    if (detail::uninterrupted([&] { return fsync(descriptor_); }) != 0)
+      fail_errno("cannot write {}", name_);
   }
 
  private:

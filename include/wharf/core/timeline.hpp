@@ -110,8 +110,7 @@ inline std::string chrome_trace(const timeline& record) {
 /// Replaces the file at `path`.
 inline void write_chrome_trace(const timeline& record, const std::string& path) {
   const std::string text = chrome_trace(record);
-  const file out(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), path);
-  out.write(0, std::as_bytes(std::span(text)));
+  file(path, O_WRONLY | O_CREAT | O_TRUNC).write(0, std::as_bytes(std::span(text)));
 }
 
 }  // namespace wharf
