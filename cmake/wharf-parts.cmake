@@ -44,6 +44,7 @@ install(DIRECTORY docs TYPE DOC)
 
 # Stops with what is missing, unless every component named can be used.
 function(wharf_require purpose option)
+  set(missing "")
   foreach(part IN LISTS ARGN)
     list(APPEND missing ${wharf_${part}_missing})
   endforeach()

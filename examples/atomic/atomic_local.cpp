@@ -1,6 +1,6 @@
 // A pointer changes and changes back. Only the counted form notices.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <wharf/atomic/local_atomic_object.hpp>
 

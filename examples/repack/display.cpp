@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

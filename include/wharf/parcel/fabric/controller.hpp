@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <wharf/core/bytes.hpp>
 #include <wharf/parcel/fabric/hints.hpp>
