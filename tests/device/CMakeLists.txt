@@ -9,9 +9,12 @@ wharf_add_test(test-device SOURCES pool_test.cpp scheduler_test.cpp timeline_tes
 if(NOT TARGET wharf::opencl)
   return()
 endif()
-wharf_add_test(test-opencl SOURCES opencl_task_test.cpp opencl_pool_test.cpp
+wharf_add_test(test-opencl SOURCES opencl_task_test.cpp opencl_pool_test.cpp opencl_faults_test.cpp
                LINK test_graphs wharf::opencl)
 target_compile_options(test-opencl PRIVATE -O1)
+foreach(call CreateBuffer EnqueueFillBuffer EnqueueWriteBuffer Flush GetEventInfo SetEventCallback)
+  target_link_options(test-opencl PRIVATE LINKER:--wrap=cl${call})
+endforeach()
 
 # Runs <command> with more in its environment.
 function(wharf_add_opencl_run name environment)

@@ -44,6 +44,12 @@ inline const wharf::program kernels(R"(
     for (int i = 0; i < 16; ++i)
       if (seen[i] % 2) to[first + count++] = seen[i];
     counts[get_group_id(0)] = count;
+  }
+  kernel void both_locals(global uint* to, local uint* given) {
+    local uint own[4096];
+    own[to[0] + get_local_id(0)] = given[get_local_id(0)] = get_local_id(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    to[get_local_id(0)] = own[15 - get_local_id(0)] + given[0];
   })");
 
 /// `to += from + amount`.

@@ -110,6 +110,25 @@ BOOST_AUTO_TEST_CASE(several_kernels_give_results_of_varying_size) {
   TEST_CONTAINS(failure_of(add(in(x), out(y).counted_by(counts))), "must write all the counts");
 }
 
+BOOST_AUTO_TEST_CASE(counted_results_survive_an_eviction_within_their_batch) {
+  device_only_pool<> pool{opencl_backend(devices(1, {.memory_limit = 4 * array_bytes}))};
+  for (std::uint32_t round = 0; round < 20; ++round) {  // Timed tasks share a batch.
+    const words from = counting(2 * round + 1);
+    const words kept(2 * array_length);
+    const words counts(array_length / 16);
+    wharf::task_pool tasks;
+    tasks.feed(kernels.task("keep_odd", {array_length, 16}, in(from),
+                            out(kept).slice(0, array_length).counted_by(counts), out(counts),
+                            wharf::local_memory{64}));
+    tasks.feed(add(in(words(2 * array_length)), inout(words(2 * array_length))));
+    tasks.feed(kernels.task("blend", {array_length, 16, array_length}, in(from),
+                            out(kept).partial(), 0U - std::uint32_t{array_length}, 0U, 0U));
+    pool.enqueue(tasks);
+    pool.finish();
+    BOOST_TEST_REQUIRE(kept.read()[0] == 2 * round + 1);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_host_body_fetches_its_inputs_and_not_what_its_kernels_pass_on) {
   mixed_pool<> pool{wharf::host_backend(1), opencl_backend({device})};
   const words between(array_length);
@@ -188,6 +207,10 @@ BOOST_AUTO_TEST_CASE(errors_name_their_cause) {
   TEST_CONTAINS(call(in(x), inout(y), 1UL), "cannot give 8 bytes to argument 2");
   TEST_CONTAINS(failure_of(kernels.task("keep_odd", {16, 16}, in(x), out(y), out(y),
                                         wharf::local_memory{1UL << 40})),
+                "local memory");
+  const auto all_local = device.handle().getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
+  TEST_CONTAINS(failure_of(kernels.task("both_locals", {16, 16}, inout(words(16)),
+                                        wharf::local_memory{all_local})),
                 "local memory");
   TEST_CONTAINS(failure_of(kernels.task("add", {1 << 20, 1 << 20}, in(x), inout(y), 1U)),
                 "CL_INVALID_WORK");

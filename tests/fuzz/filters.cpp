@@ -36,8 +36,9 @@ void inflate_as_zlib_does(const buffer& stream, std::size_t room) {
 /// Gives deflate blocks a header and the checksum of what they hold, which mutation would miss.
 buffer zlib_frame(const buffer& blocks, std::size_t room) {
   buffer data(room + 1);
-  buffer stream{std::byte{0x78}, std::byte{0x9c}};
-  stream.insert(stream.end(), blocks.begin(), blocks.end());
+  buffer stream(2 + blocks.size());
+  wharf::codec::detail::put_zlib_header(reinterpret_cast<Bytef*>(stream.data()));
+  wharf::copy_bytes(blocks, stream.data() + 2);
   z_stream zlib{};
   inflateInit2(&zlib, -15);
   zlib.next_in = reinterpret_cast<Bytef*>(stream.data()) + 2;
@@ -70,8 +71,8 @@ void check_format(const filter_spec& filter, const buffer& data, buffer frame, s
 
 /// Either byte order of the checksum's halves is right, and nothing else.
 void check_fletcher32(const buffer& in, bool mended) {
-  const auto end = in.end() - std::min<std::ptrdiff_t>(4, std::ssize(in));
-  buffer frame(in.begin(), end);
+  buffer frame = in;
+  frame.resize(in.size() - std::min<std::size_t>(4, in.size()));
   buffer old_frame = frame;
   const std::uint32_t sum = plain_fletcher32(frame);
   for (const int shift : {0, 8, 16, 24}) {
@@ -88,8 +89,8 @@ void check_fletcher32(const buffer& in, bool mended) {
 void run(input given) {
   const std::uint64_t format = given.number() % 7;
   const auto number = static_cast<unsigned>(given.number(2));
+  if (given.rest.empty()) return;
   const buffer data(given.rest.begin(), given.rest.end());
-  if (data.empty()) return;
   buffer frame(2 * data.size() + 100);
   if (format == 0) {
     inflate_as_zlib_does(data, number);

@@ -4,15 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <memory>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <wharf/core/doorbell.hpp>
 #include <wharf/core/timeline.hpp>
 #include <wharf/device/detail/job.hpp>
+#include <wharf/device/detail/lasting_bell.hpp>
 
 namespace wharf {
 
@@ -34,7 +33,7 @@ struct seat {
   std::uint32_t first_lane = 0;
   std::uint32_t lanes = 1;
   std::size_t most_at_once = 1024;  ///< In one batch.
-  std::shared_ptr<doorbell> bell = std::make_shared<doorbell>();
+  lasting_bell bell;
 
   /// The next batch. The device's thread may use it between exchanges, once it has been dealt.
   std::vector<job*> hand;

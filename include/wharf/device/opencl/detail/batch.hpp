@@ -29,6 +29,14 @@ struct watched_command {
   std::string label = {};
   std::int64_t began = 0;  ///< For a marker, the start of the commands that it stands for.
 
+  /// CL_COMPLETE, more until then, or an error.
+  cl_int status() const {
+    cl_int value = CL_QUEUED;
+    const cl_int code =
+        clGetEventInfo(event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof value, &value, nullptr);
+    return code == CL_SUCCESS ? value : code;
+  }
+
   /// Moves one of the device's time stamps to the host's clock. `otherwise` if the driver has none.
   std::int64_t time_of(cl_profiling_info stamp, std::int64_t otherwise) const {
     const auto queued = query_value<cl_ulong>(clGetEventProfilingInfo, event(),
@@ -69,11 +77,12 @@ struct batch {
       if (earlier.serial > waits_up_to && earlier.serial <= other && earlier.last.event())
         events.push_back(earlier.last.event());
     }
+    if (!events.empty()) {
+      check_cl(clEnqueueBarrierWithWaitList((*queue)(), static_cast<cl_uint>(events.size()),
+                                            events.data(), nullptr),
+               "order two queues");
+    }
     waits_up_to = other;
-    if (events.empty()) return;
-    check_cl(clEnqueueBarrierWithWaitList((*queue)(), static_cast<cl_uint>(events.size()),
-                                          events.data(), nullptr),
-             "order two queues");
   }
 
   void touch(hazard& shared, bool changes) {

@@ -88,6 +88,7 @@ class device_memory::copy final : public device_copy {
   cl::Buffer buffer;
   std::uint64_t id = 0;  ///< Unlike the buffer's handle, never used again.
   hazard access;
+  std::uint64_t cleared_by = 0;  ///< For a per-device array, the batch that gave it its zeros.
 
  private:
   friend device_memory;

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -88,31 +87,24 @@ class device_thread {
       code = clEnqueueMarkerWithWaitList(queue, 0, nullptr, &current.last.event());
     }
     if (code == CL_SUCCESS) code = clFlush(queue);
-    if (code == CL_SUCCESS) {
-      // The call may come at once, on any thread, or after the pool has gone.
-      auto* bell = new std::shared_ptr<doorbell>(link_.seat().bell);
-      if (clSetEventCallback(current.last.event(), CL_COMPLETE, ring, bell) == CL_SUCCESS) return;
-      delete bell;
-    }
+    if (code == CL_SUCCESS && clSetEventCallback(current.last.event(), CL_COMPLETE, ring,
+                                                 link_.seat().bell.get()) == CL_SUCCESS)
+      return;
     const cl_int finished = clFinish(queue);
-    current.status = code != CL_SUCCESS ? code : finished;
+    if (code != CL_SUCCESS || finished != CL_SUCCESS)
+      current.status = code != CL_SUCCESS ? code : finished;
   }
 
+  /// The call may come at once, on any thread, or after the pool has gone.
   static void CL_CALLBACK ring(cl_event, cl_int, void* bell) {
-    const std::unique_ptr<std::shared_ptr<doorbell>> owned(
-        static_cast<std::shared_ptr<doorbell>*>(bell));
-    (*owned)->ring();
+    static_cast<doorbell*>(bell)->ring();
   }
 
   /// A batch ends after those that it waited for, and fails if one of them has.
   std::optional<batch> take_ended() {
     for (auto each = in_flight_.begin(); each != in_flight_.end(); ++each) {
       if (each->waits_up_to >= in_flight_.front().serial) continue;
-      if (each->status > CL_COMPLETE) {
-        const cl_int code = clGetEventInfo(each->last.event(), CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                           sizeof each->status, &each->status, nullptr);
-        if (code != CL_SUCCESS) each->status = code;
-      }
+      if (each->status > CL_COMPLETE) each->status = each->last.status();
       if (each->status > CL_COMPLETE) continue;
       batch ended = std::move(*each);
       in_flight_.erase(each);
@@ -127,9 +119,10 @@ class device_thread {
 
   batch_report settle(batch& ended) {
     for (job* subject : ended.jobs) {
+      if (ended.status == CL_COMPLETE || subject->role == job_role::whole) continue;
+      device_.commands.arrays.forget_transfers(ended, subject->work.data);
       try {
-        if (ended.status != CL_COMPLETE && subject->role != job_role::whole)
-          check_cl(ended.status, "run", label_of(subject->work));
+        check_cl(ended.status, "run", label_of(subject->work));
       } catch (...) {
         subject->record_failure();
       }

@@ -135,16 +135,18 @@ class kernel_instance {
       require(kind != form::real, "an integer");
   }
 
-  /// PoCL aborts instead of refusing.
+  /// PoCL does not refuse.
   void check_local_memory(const kernel_step& step) const {
     cl_ulong left = local_limit_;
-    for (const kernel_argument& argument : step.arguments) {
-      if (argument.kind != form::local) continue;
-      if (argument.number > left)
+    const auto take = [&](cl_ulong size) {
+      if (size > left)
         fail("{} asks for more local memory than the {} bytes of {}", name_, local_limit_,
              device_.name);
-      left -= argument.number;
-    }
+      left -= size;
+    };
+    take(declared_local_);
+    for (const kernel_argument& argument : step.arguments)
+      if (argument.kind == form::local) take(argument.number);
   }
 
   hardware& device_;
@@ -155,6 +157,9 @@ class kernel_instance {
   std::vector<variant> variants_;      // The latest last.
   bool serialise_variants_ = device_.is_pocl();
   cl_ulong local_limit_ = device_.info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
+  cl_ulong declared_local_ =  // Asked before any argument adds to it.
+      query_value<cl_ulong>(clGetKernelWorkGroupInfo, kernel_(), device_.device(),
+                            cl_kernel_work_group_info{CL_KERNEL_LOCAL_MEM_SIZE});
   hazard launches_;
 };
 

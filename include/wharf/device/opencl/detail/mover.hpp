@@ -34,9 +34,12 @@ class mover {
     bound.assign(data.size(), {});
     for (std::size_t i = 0; i < data.size(); ++i) {  // First, so that none of these is evicted.
       const array_use& use = data[i];
-      if (stays_on_host(use)) continue;
+      if (stays_on_host(use)) {
+        fetch_input(use);  // A driver need not see what the host writes once it is shared.
+        continue;
+      }
       const std::scoped_lock lock(use.array->mutex);
-      bound[i].copy = static_cast<device_memory::copy*>(use.array->copy_in(&memory_));
+      bound[i].copy = copy_of(*use.array);
       if (bound[i].copy) memory_.use(*bound[i].copy, job_);
     }
     for (std::size_t i = 0; i < data.size(); ++i) {
@@ -48,10 +51,11 @@ class mover {
 
   /// Uploads what a kernel reads and the device lacks, and orders it after other queues' uses.
   void prepare(batch& current, const array_use& use, const bound_array& bound) {
-    if (!bound.copy) return fetch_input(use);
+    if (!bound.copy) return;
     device_memory::copy& copy = *bound.copy;
     current.touch(copy.access, use.writes);
-    if (!use.reads || use.array->kind == storage::per_device) return;
+    if (use.array->kind == storage::per_device) return clear_once(current, copy, use.array->size);
+    if (!use.reads) return;
     array_state& array = *use.array;
     for (;;) {
       std::unique_lock lock(array.mutex);
@@ -96,6 +100,16 @@ class mover {
     use.array->mark_downloaded(use.part);
   }
 
+  /// After the batch has failed: what it was to bring to the device may not be there.
+  void forget_transfers(const batch& failed, std::span<const array_use> data) {
+    for (const array_use& use : data) {
+      const std::scoped_lock lock(use.array->mutex);
+      use.array->distrust_copies();
+      device_memory::copy* copy = copy_of(*use.array);
+      if (copy && copy->cleared_by == failed.serial) copy->cleared_by = 0;
+    }
+  }
+
   /// Some drivers allocate at a buffer's first use, so any command may find the memory full.
   template <class Enqueue>
   cl_int issue(batch& current, std::string_view label, std::size_t bytes, Enqueue enqueue) {
@@ -106,6 +120,11 @@ class mover {
   }
 
  private:
+  /// Under the array's lock.
+  device_memory::copy* copy_of(const array_state& array) const {
+    return static_cast<device_memory::copy*>(array.copy_in(&memory_));
+  }
+
   static bool holds(const device_copy& copy, const array_use& use) {
     const std::scoped_lock lock(use.array->mutex);
     return copy.current.first_gap(use.part).empty();
@@ -129,10 +148,6 @@ class mover {
     }
     device_memory::copy& copy = *made;
     memory_.use(copy, job_);
-    if (use.array->kind == storage::per_device) {
-      current.touch(copy.access, true);
-      clear(current, copy, {0, use.array->size});
-    }
     const std::scoped_lock lock(use.array->mutex);
     use.array->add_copy(std::move(made));
     return {.copy = &copy};
@@ -180,6 +195,13 @@ class mover {
     check_cl(code, "clear a buffer of", device_.name);
   }
 
+  void clear_once(batch& current, device_memory::copy& copy, std::size_t size) {
+    if (copy.cleared_by != 0) return;
+    current.touch(copy.access, true);
+    clear(current, copy, {0, size});
+    copy.cleared_by = current.serial;
+  }
+
   void upload(batch& current, const device_memory::copy& copy, interval part,
               const std::byte* host) {
     const cl_int code = issue(current, "upload", part.size(), [&](cl_event* event) {
@@ -210,9 +232,9 @@ class mover {
         fail("counted_by: a count of {} exceeds its slot of {}", count, slot / array.element_size);
     }
     std::unique_lock lock(array.mutex);
-    const auto* copy = static_cast<device_memory::copy*>(array.copy_in(&memory_));
+    const device_memory::copy* copy = copy_of(array);
     lock.unlock();
-    if (!copy) return;  // Eviction has saved it all.
+    if (!copy || !holds(*copy, use)) return;  // Eviction has saved it all.
     const detail::on_exit drain([&] { clFinish((*ended.queue)()); });
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const std::size_t begin = use.part.begin + i * slot;
@@ -220,6 +242,7 @@ class mover {
         download(ended, array, copy->buffer(), {begin, begin + counts[i] * array.element_size});
     }
     check_cl(clFinish((*ended.queue)()), "download from", device_.name);
+    check_cl(ended.last.status(), "download from", device_.name);
   }
 
   device_memory& memory_;
