@@ -239,12 +239,34 @@ pair_work queue_work(const auto& queue) {
   };
 }
 
-template <traffic Kind, class Container = wharf::global_queue<std::int64_t>>
+using global_queue = wharf::global_queue<std::int64_t>;
+using global_stack = wharf::global_stack<std::int64_t>;
+
+template <traffic Kind, class Container = global_queue>
 rates queue(double seconds) {
   job own;
   const Container ours(own.heap);
   const bench::locked_queue theirs;
   return race(queue_work<Kind>(ours), queue_work<Kind>(theirs), seconds);
+}
+
+/// Rank 1 pushes and pops, and rank 0 holds the container.
+template <class Container>
+rates far_container(double seconds) {
+  job<wharf::fabric_msg> own(atomic_way::owner_calls);
+  const Container ours(own.heap);
+  const bench::locked_queue theirs;
+  const auto work = [](const auto& container, auto finish) {
+    return [&container, finish](long count) {
+      for (std::int64_t i = 0; pair_rank() == 1 && i < count; ++i) {
+        container.push(i);
+        require(container.pop() == i);
+      }
+      finish();
+    };
+  };
+  return race(work(ours, [&] { own.port.barrier(); }),
+              work(theirs, [] { MPI_Barrier(MPI_COMM_WORLD); }), seconds);
 }
 
 rates set_up(double seconds) {
@@ -294,6 +316,10 @@ int main(int argc, char** argv) {
         add_tcp<waiting, wharf::mpi_endpoint, network>},
        {"queue-bursts", "M/s", 2e-6, extra, memory, queue<bursts>},
        {"queue-one-way", "M/s", 2e-6, extra, memory, queue<one_way>},
-       {"stack", "M/s", 2e-6, extra, memory, queue<pairs, wharf::global_stack<std::int64_t>>},
+       {"stack", "M/s", 2e-6, extra, memory, queue<pairs, global_stack>},
+       {"stack-bursts", "M/s", 2e-6, extra, memory, queue<bursts, global_stack>},
+       {"stack-one-way", "M/s", 2e-6, extra, memory, queue<one_way, global_stack>},
+       {"stack-tcp", "k/s", 2e-3, extra, tcp, far_container<global_stack>},
+       {"queue-tcp", "k/s", 2e-3, extra, tcp, far_container<global_queue>},
        {"set-up", "k/s", 1e-3, extra, memory, set_up}});
 }

@@ -3,5 +3,5 @@ if(NOT (TARGET wharf::mpi AND TARGET wharf::fabric))
   return()
 endif()
 
-add_executable(bench-parcelport main.cpp baselines.cpp)
+add_executable(bench-parcelport main.cpp baselines.cpp collectives.cpp)
 target_link_libraries(bench-parcelport PRIVATE bench_support wharf::mpi wharf::fabric)

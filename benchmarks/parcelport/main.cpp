@@ -8,6 +8,7 @@
 #include <wharf/mpi.hpp>
 
 #include "baselines.hpp"
+#include "collectives.hpp"
 #include "work.hpp"
 
 namespace {
@@ -71,18 +72,6 @@ bench::rates race(double seconds, const our_work& work, const pair_work& baselin
   return bench::race(ours, baseline, seconds);
 }
 
-bench::rates race_barriers(double seconds) {
-  wharf::parcelport<wharf::shm_endpoint> port(wharf::mpi_bootstrap{});
-  return bench::race(
-      [&](long count) {
-        while (count-- > 0) port.barrier();
-      },
-      [](long count) {
-        while (count-- > 0) MPI_Barrier(MPI_COMM_WORLD);
-      },
-      seconds);
-}
-
 using wharf::fabric_dgram;
 using wharf::fabric_msg;
 using wharf::fabric_rdm;
@@ -123,6 +112,20 @@ bench::pair_row bulk(const char* id, std::optional<double> target, std::size_t s
           }};
 }
 
+template <class Endpoint>
+bench::pair_row collective(const char* id, bench::collective_race* measure, std::size_t size = 8) {
+  const bool bulky = size > 8;
+  return {id,
+          bulky ? "GB/s" : "k/s",
+          bulky ? static_cast<double>(size) * 1e-9 : 1e-3,
+          extra,
+          std::is_same_v<Endpoint, fabric_msg> ? loopback : shared,
+          [=](double seconds) {
+            wharf::parcelport<Endpoint> port(wharf::mpi_bootstrap{});
+            return measure(port, size, seconds);
+          }};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -154,6 +157,15 @@ int main(int argc, char** argv) {
        bulk<mpi_endpoint>("bulk-mpi", extra, 16 * mib),
        bulk<fabric_msg>("bulk-tcp-lent", extra, mib, lent_spans),
        bulk<fabric_msg>("bulk-tcp-100k", extra, 100 * kib),
+       bulk<fabric_msg>("bulk-tcp-400k", extra, 400 * kib),
        bulk<fabric_msg>("bulk-tcp-16m", extra, 16 * mib),
-       {"barrier-shm", "k/s", 1e-3, extra, shared, race_barriers}});
+       collective<shm_endpoint>("barrier-shm", bench::race_barrier),
+       collective<fabric_msg>("barrier-tcp", bench::race_barrier),
+       collective<shm_endpoint>("broadcast-shm", bench::race_broadcast),
+       collective<shm_endpoint>("broadcast-shm-16m", bench::race_broadcast, 16 * mib),
+       collective<fabric_msg>("broadcast-tcp-16m", bench::race_broadcast, 16 * mib),
+       collective<shm_endpoint>("all-reduce-shm", bench::race_all_reduce),
+       collective<shm_endpoint>("all-reduce-shm-16m", bench::race_all_reduce, 16 * mib),
+       collective<shm_endpoint>("all-gather-shm", bench::race_all_gather),
+       collective<shm_endpoint>("all-gather-shm-16m", bench::race_all_gather, 16 * mib)});
 }
