@@ -4,7 +4,7 @@
 #include <cstring>
 #include <memory>
 
-#include <wharf/parcel/fabric/api.hpp>
+#include <wharf/parcel/detail/fabric/api.hpp>
 #include <wharf/parcel/mpi_bootstrap.hpp>
 
 #include "work.hpp"

@@ -27,8 +27,8 @@ namespace {
 
 /// Uses windows as it would with an MPI library that forbids mixing kinds of update.
 struct cautious_endpoint : wharf::mpi_endpoint {
-  std::unique_ptr<wharf::atomic_window> open_window(std::size_t size) {
-    return std::make_unique<wharf::detail::mpi_window>(bootstrap().communicator, size, false);
+  static std::unique_ptr<wharf::atomic_window> open_window(std::size_t size) {
+    return std::make_unique<wharf::detail::mpi_window>(MPI_COMM_WORLD, size, false);
   }
 };
 

@@ -9,7 +9,7 @@
 
 #include <rdma/fi_atomic.h>
 
-#include <wharf/parcel/fabric/api.hpp>
+#include <wharf/parcel/detail/fabric/api.hpp>
 
 // NOLINTBEGIN(*-reserved-identifier, readability-identifier-naming): the linker fixes the names.
 extern "C" {

@@ -32,11 +32,6 @@ struct eventual<future<T>> {
   using type = T;
 };
 
-inline port_clock::time_point deadline_after(std::chrono::duration<double> limit) {
-  if (limit > std::chrono::years(100)) return never;
-  return port_clock::now() + std::chrono::duration_cast<port_clock::duration>(limit);
-}
-
 inline bool wait_for(const future_core& state, port_clock::time_point deadline) {
   while (!state.ready()) {
     if (progress_source* const source = state.source.load(std::memory_order_relaxed))

@@ -17,8 +17,6 @@ class parcelport final : public basic_port {
   using link = detail::endpoint_link<Endpoint>;
 
  public:
-  using endpoint_type = Endpoint;
-
   /// Constructs the endpoint from `args`.
   template <class... Args>
     requires std::constructible_from<Endpoint, Args...>

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include <wharf/parcel/detail/future_state.hpp>
+#include <wharf/parcel/detail/clock.hpp>
 
 namespace wharf::detail {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <wharf/parcel/detail/future_state.hpp>
+#include <wharf/parcel/detail/clock.hpp>
 #include <wharf/parcel/detail/wire.hpp>
 #include <wharf/parcel/endpoint.hpp>
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <coroutine>
 #include <cstdint>
 #include <exception>
@@ -11,11 +10,9 @@
 #include <vector>
 
 #include <wharf/core/bytes.hpp>
+#include <wharf/parcel/detail/clock.hpp>
 
 namespace wharf::detail {
-
-using port_clock = std::chrono::steady_clock;
-inline constexpr port_clock::time_point never = port_clock::time_point::max();
 
 class future_core;
 

@@ -36,7 +36,7 @@ inline std::unordered_map<std::uint64_t, handler_entry>& handler_table() {
   return table;
 }
 
-inline std::uint64_t register_handler(const handler_entry& entry) {
+inline std::uint64_t add_handler(const handler_entry& entry) {
   const std::uint64_t hash = stable_hash(entry.name);
   const std::uint64_t id = (hash ^ hash >> id_bits) & id_mask;
   const auto [place, added] = handler_table().emplace(id, entry);

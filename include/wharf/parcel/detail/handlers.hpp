@@ -163,7 +163,7 @@ struct handler {
 
   static constexpr const typename base::arguments* parameters = nullptr;
   static inline const std::uint64_t id =
-      register_handler({&invoke, std::is_void_v<object> ? nullptr : &type_key<object>, name()});
+      add_handler({&invoke, std::is_void_v<object> ? nullptr : &type_key<object>, name()});
 };
 
 }  // namespace wharf::detail

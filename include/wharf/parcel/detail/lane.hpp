@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include <wharf/parcel/detail/future_state.hpp>
+#include <wharf/parcel/detail/clock.hpp>
 #include <wharf/parcel/detail/wire.hpp>
 #include <wharf/parcel/endpoint.hpp>
 

@@ -16,7 +16,7 @@
 
 #include <wharf/core/file.hpp>
 #include <wharf/core/handle.hpp>
-#include <wharf/parcel/detail/future_state.hpp>
+#include <wharf/parcel/detail/clock.hpp>
 
 // Plain sockets, for start-up and for noticing that a peer has died. All are non-blocking.
 namespace wharf::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <wharf/parcel/detail/fabric/connectionless.hpp>
 #include <wharf/parcel/endpoints/reliable.hpp>
-#include <wharf/parcel/fabric/connectionless.hpp>
 
 namespace wharf {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <wharf/parcel/detail/backoff.hpp>
-#include <wharf/parcel/fabric/transport.hpp>
+#include <wharf/parcel/detail/fabric/transport.hpp>
 
 namespace wharf {
 

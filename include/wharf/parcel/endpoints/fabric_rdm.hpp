@@ -1,7 +1,7 @@
 #pragma once
 
-#include <wharf/parcel/fabric/atomics.hpp>
-#include <wharf/parcel/fabric/connectionless.hpp>
+#include <wharf/parcel/detail/fabric/connectionless.hpp>
+#include <wharf/parcel/detail/fabric/window.hpp>
 
 namespace wharf {
 

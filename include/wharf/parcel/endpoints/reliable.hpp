@@ -28,12 +28,15 @@ class reliable {
         payload_(detail::max_message(below_) - sizeof(header)),
         peers_(static_cast<std::size_t>(below_.size())) {}
 
-  Datagrams& datagrams() { return below_; }
-
   rank_id rank() const { return below_.rank(); }
   rank_id size() const { return below_.size(); }
   std::size_t max_message() const { return payload_ * (detail::datagram_window / 4); }
   bool needs_own_thread() { return detail::needs_own_thread(below_); }
+  const auto& report() const
+    requires requires(const Datagrams& below) { below.report(); }
+  {
+    return below_.report();
+  }
 
   void count(port_counters& counters) {
     detail::count(below_, counters);

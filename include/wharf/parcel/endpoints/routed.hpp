@@ -35,9 +35,6 @@ class routed {
   routed(const B& bootstrap, near_group group, const Args&... far_args)
       : routed(bootstrap.meet(), bootstrap, group, far_args...) {}
 
-  Near& near() { return near_; }
-  Far& far() { return far_; }
-
   rank_id rank() const { return near_.rank(); }
   rank_id size() const { return near_.size(); }
   std::size_t max_message() {

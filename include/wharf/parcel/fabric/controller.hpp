@@ -10,7 +10,7 @@
 #include <fmt/ranges.h>
 
 #include <wharf/core/bytes.hpp>
-#include <wharf/parcel/fabric/hints.hpp>
+#include <wharf/parcel/detail/fabric/hints.hpp>
 #include <wharf/parcel/rendezvous.hpp>
 
 namespace wharf {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <wharf/parcel/detail/fabric/api.hpp>
 #include <wharf/parcel/detail/socket.hpp>
-#include <wharf/parcel/fabric/api.hpp>
 
 // Finds a provider that can do what an endpoint needs, and as much more as it will grant.
 namespace wharf::detail {

@@ -10,7 +10,7 @@
 #include <rdma/fi_atomic.h>
 
 #include <wharf/parcel/atomic_window.hpp>
-#include <wharf/parcel/fabric/queues.hpp>
+#include <wharf/parcel/detail/fabric/queues.hpp>
 
 namespace wharf::detail {
 

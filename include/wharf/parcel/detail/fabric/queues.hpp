@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <wharf/parcel/fabric/pool.hpp>
+#include <wharf/parcel/detail/fabric/pool.hpp>
 
 namespace wharf::detail {
 

@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include <wharf/parcel/detail/fabric/queues.hpp>
 #include <wharf/parcel/detail/interfaces.hpp>
 #include <wharf/parcel/detail/lifelines.hpp>
 #include <wharf/parcel/detail/sequencer.hpp>
-#include <wharf/parcel/fabric/queues.hpp>
 
 namespace wharf::detail {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include <wharf/parcel/fabric/transport.hpp>
+#include <wharf/parcel/detail/fabric/transport.hpp>
 
 namespace wharf::detail {
 
