@@ -103,9 +103,7 @@ BOOST_AUTO_TEST_CASE(without_shared_memory_only_hardware_is_preferred_to_calls) 
 }
 
 BOOST_AUTO_TEST_CASE(ranks_on_several_hosts_use_calls,
-                     *boost::unit_test::precondition(+[](boost::unit_test::test_unit_id) {
-                       return test::can_make_hosts();
-                     })) {
+                     *boost::unit_test::precondition(test::can_make_hosts)) {
   all_succeed(test::on_hosts(3, [](const tcp_bootstrap& job) {
     expect_way<wharf::fabric_rdm>(job, atomic_way::owner_calls, "not all on one host");
   }));

@@ -237,6 +237,7 @@ BOOST_AUTO_TEST_CASE(bad_options_fail_on_every_rank) {
     const std::size_t unequal = port.rank() == 0 ? wharf::mib : 0;
     EXPECT_ERROR(global_heap(port, {unequal}), "the same capacity and way");
     EXPECT_ERROR(global_heap(port, {100}), "from 4 KiB");
+    EXPECT_ERROR(global_heap(port, {(1UL << 46) + 1}), "to 64 TiB");
     global_heap heap(port, {.capacity = 4 * wharf::kib, .patience = 0ms});
     EXPECT_ERROR(counter(heap, 2), "there is no rank 2");
     EXPECT_ERROR(for (;;) counter(heap, 1), "the heap of rank 1 is full");

@@ -35,6 +35,7 @@ void check_strictly(const char* provider, bool reads) {
     test::strict_fabric::enable();
     {
       parcelport<Endpoint> port(job, wharf::fabric_options{provider});
+      EXPECT(port.with_endpoint([](Endpoint& own) { return own.report().provider; }) == provider);
       test::check_manual_port(port, reads);
       port.quiesce();
     }
@@ -142,6 +143,7 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_had_is_named_on_every_rank) {
     EXPECT_ERROR(port(job, options{"udp"}), "no provider udp with FI_EP_MSG");
     EXPECT_ERROR(port(job, options{"tcp", "nowhere"}), "in the domain nowhere");
     EXPECT_ERROR(port(job, options{.interface = "none0"}), "no interface or address \"none0\"");
+    EXPECT_ERROR(port(job, options{.port = 65535}), "there is no port 65536");
     EXPECT_ERROR(port(job, options{job.rank == 1 ? "sockets" : "tcp"}),
                  "rank 1 has the provider sockets");
   }));

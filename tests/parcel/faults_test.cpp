@@ -8,6 +8,7 @@
 
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
+#include <sys/resource.h>
 
 #include <wharf/fabric.hpp>
 
@@ -126,6 +127,25 @@ BOOST_AUTO_TEST_CASE(shared_memory_has_no_name_to_leave_behind) {
   }));
 }
 
+BOOST_AUTO_TEST_CASE(a_limit_on_file_sizes_is_an_error_and_not_a_signal) {
+  all_succeed(test::on_processes(2, [](const tcp_bootstrap& job) {
+    const rlimit low{4096, 4096};
+    EXPECT(job.rank == 0 || setrlimit(RLIMIT_FSIZE, &low) == 0);
+    EXPECT_ERROR(shm_port{job}, "limit on file sizes (on rank 1)");
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(time_limits_may_be_extreme) {
+  all_succeed(test::on_processes(2, [](tcp_bootstrap job) {
+    job.limit = std::chrono::milliseconds::max();
+    for (const std::chrono::seconds silence : {0s, std::chrono::seconds::max()}) {
+      wharf::parcelport<wharf::fabric_msg> port(job,
+                                                wharf::fabric_options{.silence_limit = silence});
+      EXPECT(port.all_reduce(1, std::plus()) == 2);
+    }
+  }));
+}
+
 BOOST_AUTO_TEST_CASE(a_start_without_the_token_is_refused) {
   const auto results = test::on_processes(3, [](tcp_bootstrap job) {
     const bool intruder = job.rank == 2;
@@ -157,6 +177,13 @@ BOOST_AUTO_TEST_CASE(a_start_that_cannot_succeed_says_why) {
                 "rank 1 expects 3 ranks");
   TEST_CONTAINS(start(3, [](auto& job) { job.rank = std::min(job.rank, 1), job.limit = 3s; }),
                 "two processes claim to be rank 1");
+  TEST_CONTAINS(start(2, [](auto& job) { job.token.assign(129, 'x'); }), "at most 128 characters");
+  TEST_CONTAINS(
+      test::on_processes(2,
+                         [](const tcp_bootstrap& job) {
+                           job.meet().share([] { return std::string(2 * wharf::mib, 'x'); });
+                         })[0],
+      "is over 1056768 bytes");
   BOOST_TEST(wharf::detail::parse_root("127.0.0.2").text() == "127.0.0.2 port 7910");
   BOOST_TEST(wharf::detail::parse_root("[::1]:80").text() == "::1 port 80");
   BOOST_TEST(wharf::detail::parse_root("::1").text() == "::1 port 7910");
@@ -164,9 +191,7 @@ BOOST_AUTO_TEST_CASE(a_start_that_cannot_succeed_says_why) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-BOOST_AUTO_TEST_SUITE(hosts, *boost::unit_test::precondition(+[](boost::unit_test::test_unit_id) {
-                        return test::can_make_hosts();
-                      }))
+BOOST_AUTO_TEST_SUITE(hosts, *boost::unit_test::precondition(test::can_make_hosts))
 
 BOOST_AUTO_TEST_CASE(the_suite_passes_between_hosts_with_default_settings) {
   all_succeed(test::on_hosts(3, [](const tcp_bootstrap& job) {
@@ -178,6 +203,14 @@ BOOST_AUTO_TEST_CASE(the_suite_passes_between_hosts_with_default_settings) {
     wharf::parcelport<wharf::fabric_msg> connected(job);
     test::check_manual_port(connected, true);
     connected.quiesce();
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_does_not_take_itself_for_rank_0) {
+  all_succeed(test::on_hosts(1, [](const tcp_bootstrap&) {
+    test::write_file("/proc/sys/net/ipv4/ip_local_port_range", "7910 7911");
+    EXPECT_ERROR((tcp_bootstrap{1, 2, "127.0.0.1", "secret", 100ms}.meet()),
+                 "rank 0 did not answer at 127.0.0.1 port 7910");
   }));
 }
 

@@ -87,7 +87,7 @@ std::vector<std::string> on_processes(int size, const rank_body& body) {
   return run_ranks({0, size, fmt::format("127.0.0.1:{}", free_ports())}, body);
 }
 
-bool can_make_hosts() {
+bool can_make_hosts(boost::unit_test::test_unit_id) {
   return child([] { return enter_laboratory(), "yes"; }).wait() == "yes";
 }
 

@@ -49,6 +49,11 @@ int violation(const std::string& text) {
   return -FI_EINVAL;
 }
 
+bool interrupted() {
+  static unsigned calls = 0;
+  return ++calls % 97 == 0;
+}
+
 /// The provider's own table for each object whose table has been replaced.
 template <class Table>
 std::map<const void*, const Table*> originals;
@@ -91,6 +96,7 @@ ssize_t operate(const void* data, std::size_t size, const void* descriptor, std:
   if (check_buffer(data, size, descriptor, access) != 0) return -FI_EINVAL;
   if (!context) return violation("an operation has no context");
   if (contexts.contains(context)) return violation("a context is used twice at once");
+  if (interrupted()) return -FI_EINTR;
   const ssize_t result = start();
   if (result != 0) return result;
   contexts.insert(context);
@@ -183,7 +189,8 @@ void guard(fid_ep* endpoint) {
 
 void guard(fid_cq* queue) {
   fi_ops_cq& operations = patch(queue, queue->ops);
-  operations.read = [](fid_cq* self, void* entries, std::size_t most) {
+  operations.read = [](fid_cq* self, void* entries, std::size_t most) -> ssize_t {
+    if (interrupted()) return -FI_EINTR;
     const ssize_t count = real<fi_ops_cq>(self).read(self, entries, most);
     for (ssize_t i = 0; i < count; ++i)
       complete(static_cast<fi_cq_msg_entry*>(entries)[i].op_context);

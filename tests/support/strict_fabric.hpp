@@ -5,8 +5,8 @@
 
 // A layer over any libfabric provider that demands what verbs, EFA and CXI do and those here do
 // not: contexts, local registration, provider keys, virtual addresses and, except on connected
-// endpoints, regions bound to their endpoint. It takes over fi_getinfo and fi_fabric at link time,
-// and serves one thread.
+// endpoints, regions bound to their endpoint. Some calls fail as if a signal had come. It takes
+// over fi_getinfo and fi_fabric at link time, and serves one thread.
 namespace test::strict_fabric {
 
 struct findings {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <wharf/core/file.hpp>
 
@@ -31,6 +32,9 @@ class shared_segment {
 
   explicit shared_segment(std::size_t size)
       : file_(memfd_create("wharf", MFD_CLOEXEC), "shared memory") {
+    // Going over the limit would raise SIGXFSZ.
+    if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+      fail("{} bytes of shared memory are over this process's limit on file sizes", size);
     file_.resize(size);
     handle_ = {getpid(), file_.descriptor(), file_.identity(), size};
     map(file_);

@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <wharf/parcel/rendezvous.hpp>
 #include <wharf/parcel/shared_segment.hpp>
@@ -34,9 +33,6 @@ class common_memory {
     made.key = random_token();
     return find_or_add(made.key, [&] {
       if (one_process) return private_memory(size);
-      // Going over the limit would raise SIGXFSZ.
-      if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
-        fail("{} bytes of shared memory are over this process's limit on file sizes", size);
       auto segment = std::make_shared<shared_segment>(size);
       made.segment = segment->origin();
       return std::shared_ptr<std::byte>(segment, segment->data());

@@ -25,6 +25,8 @@ class lifelines {
         limit_(static_cast<int>(std::clamp<long>(silence_limit.count(), 2, 32767))),
         states_(static_cast<std::size_t>(own.size)) {}
 
+  /// The one in force, which is within what the kernel takes.
+  std::chrono::seconds silence_limit() const { return std::chrono::seconds(limit_); }
   socket_address address() const { return socket_address::of(door_.listener()); }
   void set_addresses(std::vector<socket_address> all) { addresses_ = std::move(all); }
   std::uint64_t rejected() const { return door_.rejected(); }

@@ -67,7 +67,7 @@ class star {
   }
 
  private:
-  void renew_deadline() { deadline_ = port_clock::now() + limit_; }
+  void renew_deadline() { deadline_ = deadline_after(limit_); }
   double seconds() const { return std::chrono::duration<double>(limit_).count(); }
 
   /// A socket with no file, where the kernel vouches for who is at the other end.
@@ -117,10 +117,18 @@ class star {
     }
   }
 
+  /// TCP does that if nobody listens at a local port that it also picks as the source.
+  static bool is_connected_to_itself(const file& socket, const socket_address& address) {
+    return address.storage.ss_family != AF_UNIX &&
+           socket_address::of(socket).text() == address.text();
+  }
+
   file dial(const socket_address& address) const {
     for (auto pause = std::chrono::milliseconds(1); port_clock::now() < deadline_;) {
       file socket = open_socket(address);
-      if (start_connecting(socket, address) && await_events(socket, POLLOUT, deadline_) == POLLOUT)
+      if (start_connecting(socket, address) &&
+          await_events(socket, POLLOUT, deadline_) == POLLOUT &&
+          !is_connected_to_itself(socket, address))
         return socket;
       std::this_thread::sleep_for(pause);
       pause = std::min(pause * 2, std::chrono::milliseconds(100));
@@ -159,8 +167,9 @@ class star {
     const file& link = links_[static_cast<std::size_t>(peer)];
     std::uint64_t size = 0;
     if (!receive_all(link, std::as_writable_bytes(std::span(&size, 1)), deadline_)) lost(peer);
-    if (size > 4 * kib * static_cast<std::size_t>(size_) + mib)
-      fail("what came from rank {} during start-up is not wharf's", peer);
+    if (const std::size_t most = 4 * kib * static_cast<std::size_t>(size_) + mib; size > most)
+      fail("what came from rank {} during start-up is not wharf's, or is over {} bytes", peer,
+           most);
     blob data(size);
     if (!receive_all(link, data, deadline_)) lost(peer);
     welcomed_ = true;

@@ -22,7 +22,7 @@ class fabric_msg : public detail::fabric_transport {
       : fabric_transport(job, FI_EP_MSG, options), connections_(static_cast<std::size_t>(size())) {
     const auto names = job.share([&] { return listen(); });
     // Only the higher rank dials: two that dial each other at once can both fail.
-    job.together([&] { connect_all(names, options.silence_limit); });
+    job.together([&] { connect_all(names, silence_limit()); });
   }
 
   void count(port_counters& counters) const {
@@ -101,7 +101,7 @@ class fabric_msg : public detail::fabric_transport {
     alignas(fi_eq_cm_entry) std::array<std::byte, sizeof(fi_eq_cm_entry) + 256> entry{};
     std::uint32_t event = 0;
     const ssize_t size = fi_eq_read(events_.get(), &event, entry.data(), entry.size(), 0);
-    if (size == -FI_EAGAIN) return false;
+    if (detail::must_retry(size)) return false;
     if (size == -FI_EAVAIL) {
       fi_eq_err_entry fault{};
       fi_eq_readerr(events_.get(), &fault, 0);

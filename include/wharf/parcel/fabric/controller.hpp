@@ -63,7 +63,7 @@ class fabric_controller {
     if (!remote && !demands(FI_MR_LOCAL)) return {};
     auto region = detail::open_fid<fid_mr>("register memory", [&](fid_mr** out) {
       int result = -FI_ENOKEY;
-      while (result == -FI_ENOKEY)  // Taken.
+      for (int tries = 0; result == -FI_ENOKEY && tries < 100; ++tries)  // The key was taken.
         result = fi_mr_reg(domain_.get(), data.data(), data.size(), access, 0, new_key(), 0, out,
                            nullptr);
       return result;

@@ -36,6 +36,11 @@ inline void check_fi(std::ptrdiff_t result, std::string_view action) {
   if (result < 0) fail_fi(static_cast<int>(-result), action);
 }
 
+/// Whether a call did nothing for now. Providers pass on the EINTR of their system calls.
+inline bool must_retry(std::ptrdiff_t result) {
+  return result == -FI_EAGAIN || result == -FI_EINTR;
+}
+
 /// Owns what `open(&object)` makes.
 template <class T, class Open>
 unique_fid<T> open_fid(std::string_view action, Open open) {

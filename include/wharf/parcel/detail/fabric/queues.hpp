@@ -56,7 +56,7 @@ class fabric_queues {
       next.queue = queue;
       unposted_.push_back(&next);
     }
-    post_receives();
+    post_receives(false);
   }
 
   /// Sends the parts as one message, unless there is no room.
@@ -79,7 +79,7 @@ class fabric_queues {
       return true;
     }
     pool_.give_back(next);
-    if (result == -FI_EAGAIN) return false;
+    if (must_retry(result)) return false;
     note_failure(peer);
     return true;
   }
@@ -87,7 +87,7 @@ class fabric_queues {
   /// The next message, until the next call.
   std::optional<const_bytes> poll() {
     if (lent_) unposted_.push_back(std::exchange(lent_, nullptr));
-    if (!unposted_.empty()) post_receives();
+    if (!unposted_.empty()) post_receives(true);
     if (!unstarted_.empty()) start_reads();
     if (arrived_.empty()) reap();
     if (arrived_.empty()) return std::nullopt;
@@ -107,8 +107,9 @@ class fabric_queues {
       const bytes part = into.subspan(done, std::min(longest, into.size() - done));
       ++state(peer).reads;
       if (state(peer).broken) return;
+      registered_memory landing = controller_.enrol(part, FI_READ, state(peer).route.endpoint);
       reading& next = unstarted_.emplace_back();
-      next.region = controller_.enrol(part, FI_READ, state(peer).route.endpoint);
+      next.region = std::move(landing);
       next.operation = {{}, fabric_operation::kind::read, peer, part, next.region.descriptor()};
       next.source = {region.address + done, region.key};
     }
@@ -158,12 +159,14 @@ class fabric_queues {
     failures_.push_back(peer);
   }
 
-  void post_receives() {
-    std::erase_if(unposted_, [](fabric_operation* next) {
+  /// A closed connection refuses receives, and needs no more.
+  void post_receives(bool may_be_closed) {
+    std::erase_if(unposted_, [&](fabric_operation* next) {
       const ssize_t result = fi_recv(next->queue, next->data.data(), next->data.size(),
                                      next->descriptor, FI_ADDR_UNSPEC, &next->context);
-      // Any other error is that of a closed connection, which needs no more receives.
-      return result != -FI_EAGAIN;
+      if (must_retry(result)) return false;
+      if (!may_be_closed) check_fi(result, "post a receive");
+      return true;
     });
   }
 
@@ -179,7 +182,7 @@ class fabric_queues {
                         from.route.address, next->source.address, next->source.key, &work.context);
       if (result == 0) {
         started_.splice(started_.end(), unstarted_, next);
-      } else if (result != -FI_EAGAIN) {
+      } else if (!must_retry(result)) {
         note_failure(work.peer);
         unstarted_.erase(next);
       }
@@ -193,7 +196,7 @@ class fabric_queues {
       fi_cq_err_entry fault{};
       if (fi_cq_readerr(queue_.get(), &fault, 0) == 1 && fault.op_context)
         complete(*static_cast<fabric_operation*>(fault.op_context), 0, fault.err);
-    } else if (count != -FI_EAGAIN) {
+    } else if (!must_retry(count)) {
       check_fi(count, "read the completion queue");
       for (const fi_cq_msg_entry& each : std::span(entries).first(static_cast<std::size_t>(count)))
         if (each.op_context)

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -78,11 +80,11 @@ class fabric_transport {
     registered_memory memory =
         controller_->enrol(data, FI_REMOTE_READ, queues_->route(peer).endpoint);
     const remote_region region{memory.address(), memory.key(), data.size()};
-    exposed_.emplace(region.key, std::pair(std::move(owner), std::move(memory)));
+    exposed_.emplace(id_of(region), std::pair(std::move(owner), std::move(memory)));
     return region;
   }
 
-  void withdraw(remote_region region) { exposed_.erase(exposed_.find(region.key)); }
+  void withdraw(remote_region region) { exposed_.erase(exposed_.find(id_of(region))); }
   void read(rank_id peer, remote_region region, bytes into) { queues_->read(peer, region, into); }
   std::size_t reads_left(rank_id peer) { return queues_->reads_left(peer); }
 
@@ -125,6 +127,7 @@ class fabric_transport {
   fabric_queues& queues() { return *queues_; }
   std::uint64_t token() const { return token_; }
   std::uint64_t accepted() const { return accepted_; }
+  std::chrono::seconds silence_limit() const { return lifelines_->silence_limit(); }
   void note_stranger() { ++rejected_; }
 
   /// Runs every 20 ms.
@@ -148,6 +151,10 @@ class fabric_transport {
   }
 
  private:
+  /// A provider's cache may give two regions one key.
+  using region_id = std::array<std::uint64_t, 3>;
+  static region_id id_of(remote_region region) { return {region.key, region.address, region.size}; }
+
   rank_id rank_;
   rank_id size_;
   std::uint64_t token_;
@@ -160,8 +167,7 @@ class fabric_transport {
   std::optional<lifelines> lifelines_;
   std::optional<fabric_controller> controller_;
   std::optional<fabric_queues> queues_;
-  // A provider's cache may give two regions one key.
-  std::multimap<std::uint64_t, std::pair<std::shared_ptr<const void>, registered_memory>> exposed_;
+  std::multimap<region_id, std::pair<std::shared_ptr<const void>, registered_memory>> exposed_;
 };
 
 }  // namespace wharf::detail

@@ -64,7 +64,7 @@ class fabric_window final : public atomic_window {
             : fi_fetch_atomic(to.endpoint, &buffer.operand, 1, next.descriptor, &buffer.result,
                               next.descriptor, to.address, address, request.region.key, FI_UINT64,
                               op, &next.context);
-    if (result == -FI_EAGAIN) return queues_.atomic_pool().give_back(next), false;
+    if (must_retry(result)) return queues_.atomic_pool().give_back(next), false;
     if (result != 0) next.outcome = static_cast<int>(-result);
     started_.push_back({request.tag, request.peer, &next});
     return true;
