@@ -92,6 +92,16 @@ void a_parcel_over_the_limit_is_refused(basic_port& port) {
   EXPECT_ERROR(port.call<&of_size>(peer, most + 1).get(), "over the limit of 1048576");
 }
 
+void collectives_have_no_such_limit(basic_port& port) {
+  std::string text(5 * small_limits.parcel_limit / 2, 'a');
+  for (std::size_t i = 0; i < text.size(); i += 4099) text[i] = static_cast<char>(i);
+  std::string copy = port.rank() == 0 ? text : "";
+  port.broadcast(copy);
+  EXPECT(copy == text);
+  const auto all = port.all_gather(port.rank() == 1 ? text : "");
+  EXPECT(all[0].empty() && (port.size() == 1 || all[1] == text));
+}
+
 }  // namespace
 
 void check_flow_control(basic_port& port) {
@@ -101,6 +111,7 @@ void check_flow_control(basic_port& port) {
   handlers_that_flood_each_other_do_not_deadlock(port);
   threads_that_flood_unserved_ranks_neither_deadlock_nor_run_handlers(port);
   a_parcel_over_the_limit_is_refused(port);
+  collectives_have_no_such_limit(port);
 }
 
 }  // namespace test

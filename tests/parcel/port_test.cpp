@@ -1,4 +1,4 @@
-// What needs no more than threads. It also runs under ThreadSanitizer.
+// What needs no more than threads.
 
 #include <atomic>
 #include <chrono>
@@ -9,6 +9,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include <wharf/parcel/detail/sequencer.hpp>
+#include <wharf/parcel/shared_segment.hpp>
 
 #include "conformance.hpp"
 #include "support/expect.hpp"
@@ -31,8 +32,13 @@ using wharf::detail::parcel_word;
 int twice(int number) { return 2 * number; }
 std::size_t size_of(std::span<const char> data) { return data.size(); }
 
-wharf::detail::message_header header(message_kind kind) {
-  return {0, 0, 0, static_cast<std::uint32_t>(kind) & 7U};
+void announced() { throw std::runtime_error("it ran"); }
+void unannounced() {}
+void namesake() {}
+[[maybe_unused]] void never_called() { wharf::register_handler<&announced>(); }
+
+wharf::detail::message_header header(message_kind kind, bool next_epoch = false) {
+  return {0, next_epoch ? 1U : 0U, 0, static_cast<std::uint32_t>(kind) & 7U};
 }
 
 /// An endpoint with only the required members.
@@ -45,6 +51,11 @@ struct plain_endpoint {
   static bool sending() { return false; }
 
   wharf::inproc_endpoint inner;
+};
+
+struct narrow_endpoint : plain_endpoint {
+  using plain_endpoint::plain_endpoint;
+  static std::size_t max_message() { return 1023; }
 };
 
 /// One that only its own thread may call, like MPI under MPI_THREAD_FUNNELED.
@@ -104,13 +115,90 @@ BOOST_AUTO_TEST_CASE(the_suite_passes_on_users_endpoints) {
 }
 
 BOOST_AUTO_TEST_CASE(collectives_hold_for_every_size_of_tree) {
-  for (const int size : {3, 4, 6, 7, 8, 9, 33})
+  for (const int size : {2, 3, 4, 6, 7, 8, 9, 33})
     all_succeed(test::on_ranks(size, [&](basic_port& port) {
       rank_id value = port.rank();
       port.broadcast(value, size - 2);
       EXPECT(value == size - 2);
       EXPECT(port.all_reduce(port.rank(), std::plus()) == size * (size - 1) / 2);
+      std::vector<std::string> names;
+      while (std::ssize(names) < size) names.emplace_back(names.size(), 'x');
+      const std::string& own = names[static_cast<std::size_t>(port.rank())];
+      EXPECT(port.all_gather(own) == names);
+      EXPECT(wharf::first_nonempty(port, own) == "x" && wharf::first_nonempty(port, "").empty());
     }));
+}
+
+BOOST_AUTO_TEST_CASE(a_failed_collective_leaves_no_value_for_the_next) {
+  all_succeed(test::on_ranks(3, [](basic_port& port) {
+    if (port.rank() == 1) return;
+    EXPECT_ERROR(port.all_reduce(1, std::plus()), "rank 1 has left");
+    int value = 2;
+    EXPECT_ERROR(port.broadcast(value, 2), "rank 1 has left");
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_that_gives_up_a_collective_and_leaves_is_not_waited_for) {
+  const wharf::inproc_job job(2);
+  test::inproc_port port(job, 0);
+  wharf::inproc_endpoint(job, 1).send(0, to_bytes(header(message_kind::parcels, true)));
+  TEST_CONTAINS(error_of([&] { port.barrier(); }), "rank 1 has left");
+}
+
+BOOST_AUTO_TEST_CASE(register_handler_lets_a_program_run_what_it_never_sends) {
+  const wharf::inproc_job job(2);
+  test::inproc_port port(job, 0);
+  wharf::inproc_endpoint other_program(job, 1);
+  const auto outcome = [&](std::string_view name) {
+    const auto word = parcel_word(parcel_kind::post, wharf::detail::handler_id(name), 0);
+    other_program.send(0, to_bytes(header(message_kind::parcels), word));
+    return error_of([&] { port.progress(); });
+  };
+  BOOST_TEST(outcome(wharf::detail::handler<&announced>::name()) == "it ran");
+  TEST_CONTAINS(outcome(wharf::detail::handler<&unannounced>::name()), "unknown handler");
+}
+
+BOOST_AUTO_TEST_CASE(two_handlers_of_one_name_are_an_error) {
+  // As a function of this name in another file's unnamed namespace would.
+  using wharf::detail::handler;
+  wharf::detail::add_handler({&handler<&twice>::invoke, nullptr, handler<&namesake>::name()});
+  test::inproc_port port;
+  TEST_CONTAINS(error_of([&] { port.call<&namesake>(0).get(); }), "two handlers share the name");
+}
+
+BOOST_AUTO_TEST_CASE(parcels_are_read_from_the_rendezvous_size_on) {
+  for (const std::size_t threshold : {100 * wharf::kib, 3 * wharf::mib})
+    all_succeed(test::on_ranks(2,
+                               [&](basic_port& port) {
+                                 const auto reads_after = [&](std::size_t parcel) {
+                                   const std::vector<char> data(parcel - 8);
+                                   auto size = port.call<&size_of>(1 - port.rank(), data);
+                                   EXPECT(size.get() == data.size());
+                                   port.barrier();
+                                   return port.counters().remote_reads;
+                                 };
+                                 EXPECT(reads_after(threshold - 1) == 0);
+                                 EXPECT(reads_after(threshold) == 1);
+                               },
+                               {.rendezvous_size = threshold}));
+}
+
+BOOST_AUTO_TEST_CASE(limits_are_named_when_they_are_passed) {
+  const std::size_t most = 512 * wharf::mib;
+  const wharf::shared_segment untouched(most);
+  const std::span data(reinterpret_cast<const char*>(untouched.data()), most);
+  TEST_CONTAINS(error_of([&] { test::inproc_port().post<&size_of>(0, data); }),
+                "over the limit of 536870912 (port_options::parcel_limit)");
+  TEST_CONTAINS(error_of([] { test::inproc_port(wharf::port_options{.parcel_limit = 65535}); }),
+                "at least 65536 bytes");
+  TEST_CONTAINS(error_of([] { wharf::parcelport<narrow_endpoint>(wharf::inproc_job(1), 0); }),
+                "at least 1024 bytes");
+}
+
+BOOST_AUTO_TEST_CASE(a_bootstrap_that_leaves_out_ranks_is_refused) {
+  using blob = wharf::rendezvous::blob;
+  const auto only_own = [](const blob& own) { return std::vector<blob>{own}; };
+  TEST_CONTAINS(error_of([&] { wharf::rendezvous(1, 2, only_own); }), "of 1 ranks, not of 2");
 }
 
 BOOST_AUTO_TEST_CASE(malformed_messages_are_rejected_and_the_port_goes_on) {

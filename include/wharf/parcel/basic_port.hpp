@@ -8,6 +8,7 @@
 
 #include <wharf/parcel/detail/collectives.hpp>
 #include <wharf/parcel/detail/handlers.hpp>
+#include <wharf/parcel/detail/outcome.hpp>
 #include <wharf/parcel/future.hpp>
 #include <wharf/parcel/port_options.hpp>
 
@@ -118,9 +119,16 @@ class basic_port {
   /// Collective. Gives every rank the `value` of `root`, which may be of any size.
   template <class T>
   void broadcast(T& value, rank_id root = 0) {
-    blob data = rank() == root && size() > 1 ? to_bytes(value) : blob{};
-    collectives_.broadcast(data, root);
-    if (rank() != root) value = from_bytes<T>(data);
+    const bool gives = rank() == root && size() > 1;
+    if constexpr (detail::PlainSequence<T, output_archive>) {
+      T items = gives ? value : T{};  // Handlers may use `value` meanwhile.
+      collectives_.broadcast(items, root);
+      if (rank() != root) value = std::move(items);
+    } else {
+      blob data = gives ? to_bytes(value) : blob{};
+      collectives_.broadcast(data, root);
+      if (rank() != root) value = from_bytes<T>(data);
+    }
     engine_.throw_deferred();
   }
 
@@ -128,23 +136,29 @@ class basic_port {
   /// order, and gives all the result.
   template <class T, class Combine>
   T all_reduce(const T& value, Combine combine) {
-    return gather<T>(value, [&](const std::vector<blob>& all) {
-      T sum = from_bytes<T>(all[0]);
-      for (std::size_t peer = 1; peer < all.size(); ++peer)
-        sum = combine(std::move(sum), from_bytes<T>(all[peer]));
-      return to_bytes(sum);
+    const blob outcome = collectives_.reduce(to_bytes(value), [&](const_bytes all) {
+      return detail::outcome_of([&] {
+        input_archive in(all);
+        T sum = in.next<T>();
+        for (rank_id peer = 1; peer < size(); ++peer) sum = combine(std::move(sum), in.next<T>());
+        return sum;
+      });
     });
+    T sum = detail::result_of<T>(outcome, 0);
+    engine_.throw_deferred();
+    return sum;
   }
 
   /// Collective, and a barrier. Gives all the ranks' values, in rank order.
   template <class T>
   std::vector<T> all_gather(const T& value) {
-    return gather<std::vector<T>>(value, [](const std::vector<blob>& all) {
-      std::vector<T> values;
-      values.reserve(all.size());
-      for (const blob& each : all) values.push_back(from_bytes<T>(each));
-      return to_bytes(values);
-    });
+    const blob all = collectives_.join(to_bytes(value));
+    input_archive in(all);
+    std::vector<T> values;
+    values.reserve(static_cast<std::size_t>(size()));
+    while (std::ssize(values) < size()) values.push_back(in.next<T>());
+    engine_.throw_deferred();
+    return values;
   }
 
   /// Collective. On return, every parcel that any rank sent before its call has run.
@@ -178,13 +192,6 @@ class basic_port {
  private:
   friend detail::network_words;
   using blob = detail::collectives::blob;
-
-  template <class Result, class T, class Finish>
-  Result gather(const T& value, Finish finish) {
-    auto result = from_bytes<Result>(collectives_.gather(to_bytes(value), finish));
-    engine_.throw_deferred();
-    return result;
-  }
 
   std::unique_ptr<detail::link> link_;
   mutable detail::engine engine_;

@@ -157,6 +157,11 @@ bool needs_own_thread(E& endpoint) {
 }
 
 template <class E>
+void decline(E& endpoint, [[maybe_unused]] rank_id peer, [[maybe_unused]] remote_region region) {
+  if constexpr (requires { endpoint.decline(peer, region); }) endpoint.decline(peer, region);
+}
+
+template <class E>
 void count(E& endpoint, port_counters& counters) {
   if constexpr (requires { endpoint.count(counters); }) endpoint.count(counters);
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <climits>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <vector>
 
@@ -28,15 +31,22 @@ struct mpi_bootstrap {
     int answer = 0;
     detail::check_mpi(MPI_Initialized(&answer), "query MPI");
     if (answer == 0) fail("an mpi_bootstrap needs MPI_Init to be called first");
+    detail::check_mpi(MPI_Finalized(&answer), "query MPI");
+    if (answer != 0) fail("an mpi_bootstrap cannot be used after MPI_Finalize");
+    if (communicator == MPI_COMM_NULL) fail("an mpi_bootstrap cannot take MPI_COMM_NULL");
+    detail::check_mpi(MPI_Comm_test_inter(communicator, &answer), "examine the communicator");
+    if (answer != 0) fail("an mpi_bootstrap cannot take an intercommunicator");
     detail::check_mpi(question(communicator, &answer), "examine the communicator");
     return answer;
   }
 
   std::vector<rendezvous::blob> all_gather(const rendezvous::blob& mine) const {
     std::vector<int> sizes(static_cast<std::size_t>(size()));
-    const auto own = static_cast<int>(mine.size());
+    const auto own = static_cast<int>(std::min<std::size_t>(mine.size(), INT_MAX));
     detail::check_mpi(MPI_Allgather(&own, 1, MPI_INT, sizes.data(), 1, MPI_INT, communicator),
                       "exchange addresses");
+    if (std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) >= INT_MAX)
+      fail("the ranks can share at most 2 GiB at one step of their start");
     std::vector<int> starts(sizes.size() + 1);
     std::partial_sum(sizes.begin(), sizes.end(), starts.begin() + 1);
     rendezvous::blob whole(static_cast<std::size_t>(starts.back()));

@@ -13,8 +13,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include <wharf/parcel/errors.hpp>
-#include <wharf/parcel/serialization.hpp>
+#include <wharf/parcel/detail/outcome.hpp>
 
 namespace wharf {
 
@@ -60,6 +59,7 @@ class rendezvous {
   /// Collective. `address` is the numeric one by which other hosts have reached this rank, if any.
   rendezvous(rank_id rank, rank_id size, all_gather exchange, std::string address = {})
       : rank_(rank), size_(size), exchange_(std::move(exchange)), address_(std::move(address)) {
+    detail::check_rank(rank, size);
     const auto all = share([] { return std::pair(detail::host_key(), detail::random_token()); });
     token_ = all[0].second;
     for (rank_id peer = 0; peer < size; ++peer)
@@ -83,19 +83,13 @@ class rendezvous {
   /// Collective. Runs `step` and gives every rank's result. If it throws on one, all throw.
   template <class Step, class Result = std::invoke_result_t<Step&>>
   std::vector<Result> share(Step step) const {
-    blob mine;
-    try {
-      mine = to_bytes(true, step());
-    } catch (...) {
-      mine = to_bytes(false, detail::current_error_text());
-    }
+    const std::vector<blob> outcomes = exchange_(detail::outcome_of(step));
+    if (std::ssize(outcomes) != size_)
+      fail("the bootstrap gave the values of {} ranks, not of {}", outcomes.size(), size_);
     std::vector<Result> results;
-    for (const blob& theirs : exchange_(mine)) {
-      input_archive in(theirs);
-      if (!in.next<bool>())
-        throw remote_error(static_cast<rank_id>(results.size()), in.next<std::string>());
-      results.push_back(in.next<Result>());
-    }
+    results.reserve(outcomes.size());
+    for (const blob& each : outcomes)
+      results.push_back(detail::result_of<Result>(each, static_cast<rank_id>(results.size())));
     return results;
   }
 

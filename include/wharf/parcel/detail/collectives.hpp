@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <exception>
 #include <functional>
-#include <map>
 #include <optional>
 #include <set>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -27,37 +26,50 @@ class collectives {
     port.on_collective_parcel_ = [this](rank_id source, const parcel& next) { take(source, next); };
   }
 
-  void broadcast(blob& data, rank_id root) {
-    check_rank(root, size_);
-    run([&] { spread(data, root); });
+  /// For a vector or string of plain items.
+  template <class Items>
+  void broadcast(Items& items, rank_id root) {
+    broadcast(std::as_bytes(std::span(items)), resizer_of(items), root);
   }
 
-  /// Gives all ranks what `finish` makes, on rank 0, of their values in rank order.
-  blob gather(const blob& mine, const std::function<blob(std::vector<blob>)>& finish) {
-    blob data = to_bytes(mine);
+  /// Gives all ranks what `finish` makes, on rank 0, of their bytes joined in rank order.
+  blob reduce(blob data, const std::function<blob(const_bytes)>& finish) {
     run([&] {
       fence();
-      reduce(data,
-             [](blob& sum, const blob& more) { sum.insert(sum.end(), more.begin(), more.end()); });
-      if (rank_ == 0) data = finished(data, finish);
-      spread(data, 0);
+      gather(data, size_);
+      if (rank_ == 0)
+        data = finish(data);
+      else
+        give(parent(rank_), data);
+      spread(data, resizer_of(data), 0, size_);
     });
-    const bool failed = data.back() != std::byte{};
-    data.pop_back();
-    if (failed) throw remote_error(0, from_bytes<std::string>(data));
+    return data;
+  }
+
+  /// Gives all ranks their bytes joined in rank order. The heads of the tree's two halves swap
+  /// theirs, which takes a hop less than going through rank 0.
+  blob join(blob data) {
+    run([&] {
+      fence();
+      const rank_id half = largest_step(size_);
+      const rank_id end = rank_ < half ? half : size_;
+      gather(data, end);
+      if (rank_ != 0 && rank_ != half) {
+        give(parent(rank_), data);
+        return spread(data, resizer_of(data), 0, end);
+      }
+      if (size_ == 1) return;
+      const auto own = std::ssize(data);
+      give(half - rank_, data);
+      collect(half - rank_, resizer_of(data), data.size());
+      if (rank_ == half) std::rotate(data.begin(), data.begin() + own, data.end());
+      hand_down(data, 0, end);
+    });
     return data;
   }
 
   /// A barrier that tells whether any rank's flag is set.
-  bool any(bool flag) {
-    blob data = to_bytes(flag);
-    run([&] {
-      fence();
-      reduce(data, [](blob& sum, const blob& more) { sum[0] |= from_bytes<std::byte>(more); });
-      spread(data, 0);
-    });
-    return from_bytes<bool>(data);
-  }
+  bool any(bool flag) { return !join(blob(flag ? 1 : 0)).empty(); }
 
   /// Every parcel sent before a round has run by its end. So if no rank has sent one between the
   /// starts of two rounds, none is left.
@@ -88,26 +100,35 @@ class collectives {
   }
 
  private:
-  struct shares {
-    blob partial;
-    std::deque<blob> whole;
-  };
+  /// Makes room for that many bytes, keeping the first ones, and gives all the room there is.
+  using resizer = std::function<bytes(std::size_t)>;
+
+  template <class Items>
+  static resizer resizer_of(Items& items) {
+    return [&items](std::size_t size) {
+      constexpr std::size_t each = sizeof(typename Items::value_type);
+      items.resize((size + each - 1) / each);
+      return std::as_writable_bytes(std::span(items));
+    };
+  }
+
+  void broadcast(const_bytes data, const resizer& resize, rank_id root) {
+    check_rank(root, size_);
+    run([&] { spread(data, resize, root, size_); });
+  }
 
   /// With the lock.
   void take(rank_id source, const parcel& next) {
     if (next.kind == parcel_kind::fenced) {
       if (unfenced_.erase(source) == 0) reject("answers no fence");
-    } else if (next.kind == parcel_kind::abort) {
+    } else {
       if (next.id >= static_cast<std::uint64_t>(size_)) reject("names no rank");
       if (!missing_) missing_ = static_cast<rank_id>(next.id);
-    } else {
-      auto& [partial, whole] = shares_[source];
-      partial.insert(partial.end(), next.body.begin(), next.body.end());
-      if (next.id != 0) whole.push_back(std::exchange(partial, {}));
     }
   }
 
-  void run(const std::function<void()>& steps) {
+  template <class Steps>
+  void run(Steps steps) {
     port_.locked([&] {
       if (port_.driver_ == this_thread()) fail("a handler cannot wait on its port");
       if (port_.in_.in_collective) fail("two threads are in collectives of one port");
@@ -118,10 +139,17 @@ class collectives {
       port_.locked([&] {
         port_.out_.next_epoch();
         port_.in_.in_collective = false;
+        if (port_.in_.waiting() || !port_.out_.idle()) port_.wake();
       });
-      port_.wake();
     });
-    steps();
+    // What a failed one left unread would be taken for the values of the next.
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      steps();
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
     // No peer may depend on further calls here.
     port_.flush();
     port_.wait_until([&] { return port_.locked([&] { return !port_.link_.sending(); }); });
@@ -139,7 +167,7 @@ class collectives {
           return port_.locked([&] {
             if (done()) return true;
             known = missing_.has_value();
-            if (!known && port_.out_[peer].departed) missing_ = peer;
+            if (!known && has_left(peer)) missing_ = peer;
             lost = missing_;
             return lost.has_value();
           });
@@ -150,6 +178,11 @@ class collectives {
       if (other != rank_) port_.send(other, {parcel_kind::abort, static_cast<unsigned>(*lost)});
     port_.flush();
     throw peer_lost(*lost);
+  }
+
+  /// With the lock. Whether nothing more from `peer` can run in this collective.
+  bool has_left(rank_id peer) {
+    return port_.out_[peer].departed || (!port_.driver_ && port_.in_.has_left_early(peer));
   }
 
   /// Returns once every parcel that this rank has sent has run.
@@ -164,79 +197,90 @@ class collectives {
     for (const rank_id peer : peers) await(peer, [&] { return !unfenced_.contains(peer); });
   }
 
+  /// Returns once the bytes have left, as all but the first go from where they lie.
   void give(rank_id peer, const_bytes data) {
-    for (bool last = false; !last;) {
-      const const_bytes part = data.first(std::min(data.size(), port_.out_.capacity() - 8));
-      data = data.subspan(part.size());
-      last = data.empty();
-      port_.send(peer, {parcel_kind::share, last ? 1U : 0U, 0, part});
-    }
-  }
-
-  blob collect(rank_id peer) {
-    blob data;
-    await(peer, [&] {
-      auto& whole = shares_[peer].whole;
-      if (whole.empty()) return false;
-      data = std::move(whole.front());
-      whole.pop_front();
-      return true;
-    });
-    return data;
-  }
-
-  /// The children of a place in the tree, nearest first. Each heads the run of places after it.
-  std::vector<rank_id> children(rank_id place) const {
-    std::vector<rank_id> all;
-    for (rank_id step = 1; (place & step) == 0 && step < size_ - place; step *= 2)
-      all.push_back(place + step);
-    return all;
-  }
-
-  void reduce(blob& data, void (*merge)(blob&, const blob&)) {
-    for (const rank_id child : children(rank_)) merge(data, collect(child));
-    if (rank_ > 0) give(rank_ & (rank_ - 1), data);
-  }
-
-  void spread(blob& data, rank_id root) {
-    const rank_id place = (rank_ - root + size_) % size_;
-    if (place > 0) data = collect(((place & (place - 1)) + root) % size_);
-    std::vector<rank_id> peers = children(place);
-    std::ranges::reverse(peers);
-    for (rank_id& peer : peers) give(peer = (peer + root) % size_, data);
-    port_.flush();
-    for (const rank_id peer : peers) {
-      lane& to = *port_.locked([&] { return &port_.out_[peer]; });
-      const std::uint64_t end = port_.locked([&] { return port_.out_.seal(to); });
-      port_.wait_until(
-          [&] { return port_.locked([&] { return to.entered - to.queue.size() >= end; }); });
-    }
-  }
-
-  /// The last byte tells whether the rest is the result or the text of an exception.
-  blob finished(const_bytes all, const std::function<blob(std::vector<blob>)>& finish) const {
-    blob result;
-    bool failed = false;
+    const std::uint64_t length = data.size();
+    const const_bytes first = data.first(std::min(data.size(), 8 * kib));
+    opening_.resize(sizeof length + first.size());
+    copy_bytes(first, copy_bytes(bytes_of(length), opening_.data()));
+    lane& to = *port_.locked([&] { return &port_.out_[peer]; });
     try {
-      std::vector<blob> values(static_cast<std::size_t>(size_));
-      input_archive in(all);
-      for (blob& value : values) in(value);
-      result = finish(std::move(values));
+      const std::uint64_t end = port_.locked([&] {
+        for (const const_bytes part : {const_bytes(opening_), data.subspan(first.size())})
+          port_.out_.add_share(to, part, port_.may_use_endpoint());
+        port_.announce(to);
+        return to.entered;
+      });
+      port_.wait_until([&] { return port_.locked([&] { return to.has_sent(end); }); });
     } catch (...) {
-      result = to_bytes(current_error_text());
-      failed = true;
+      port_.locked([&] { port_.out_.drop(to); });  // The bytes are about to go.
+      throw;
     }
-    output_archive{result}(failed);
-    return result;
+  }
+
+  void read(rank_id peer, bytes into) {
+    share_stream* stream = nullptr;
+    const bool was_here = port_.locked([&] {
+      stream = &port_.in_.shares(peer);
+      stream->expect(into);
+      return stream->satisfied();
+    });
+    if (was_here) return;
+    const on_exit withdraw([&] { port_.locked([&] { stream->expect({}); }); });
+    await(peer, [&] { return stream->satisfied(); });
+  }
+
+  /// Puts the next value that `peer` gives after the first `have` bytes, and returns them all. Past
+  /// the parcel limit, its length is trusted with memory only in proportion to what has come.
+  bytes collect(rank_id peer, const resizer& resize, std::size_t have = 0) {
+    std::uint64_t left = 0;
+    read(peer, std::as_writable_bytes(std::span(&left, 1)));
+    if (left > PTRDIFF_MAX) reject("is truncated");
+    for (;;) {
+      const std::size_t step = std::min(left, std::max(have, port_.options_.parcel_limit));
+      const bytes all = resize(have + step);
+      read(peer, all.subspan(have, step));
+      have += step;
+      if ((left -= step) > 0) continue;
+      if (all.size() != have) reject("is truncated");
+      return all;
+    }
+  }
+
+  // In a tree of the places below `end`, the children of a place lie at each power of two below its
+  // `reach`. Each heads the run of places after it.
+  static rank_id parent(rank_id place) { return place & (place - 1); }
+  static rank_id reach(rank_id place, rank_id end) {
+    return place == 0 ? end : std::min(place & -place, end - place);
+  }
+  static rank_id largest_step(rank_id below) {
+    return static_cast<rank_id>(std::bit_floor(static_cast<unsigned>(below - 1)));
+  }
+  rank_id place_under(rank_id root) const { return (rank_ - root + size_) % size_; }
+
+  void gather(blob& data, rank_id end) {
+    for (rank_id step = 1; step < reach(rank_, end); step *= 2)
+      collect(rank_ + step, resizer_of(data), data.size());
+  }
+
+  void hand_down(const_bytes data, rank_id root, rank_id end) {
+    for (rank_id step = largest_step(reach(place_under(root), end)); step > 0; step /= 2)
+      give((rank_ + step) % size_, data);
+  }
+
+  void spread(const_bytes data, const resizer& resize, rank_id root, rank_id end) {
+    if (rank_ != root) data = collect((parent(place_under(root)) + root) % size_, resize);
+    hand_down(data, root, end);
   }
 
   engine& port_;
   rank_id rank_;
   rank_id size_;
   std::atomic<bool> watches_all_ = false;
+  blob opening_;  // A value's length and first bytes, on their way.
+  std::exception_ptr failure_;
 
   // Under the engine's lock.
-  std::map<rank_id, shares> shares_;
   std::set<rank_id> unfenced_;
   std::optional<rank_id> missing_;
 };

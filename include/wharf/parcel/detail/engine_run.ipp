@@ -77,7 +77,6 @@ inline void engine::run(lane& from, const parcel& next) {
       return locked([&] {
         if (!from.gone) out_.close_offer(from);
       });
-    case parcel_kind::share:
     case parcel_kind::abort:
     case parcel_kind::fenced:
       return locked([&] { on_collective_parcel_(from.peer, next); });

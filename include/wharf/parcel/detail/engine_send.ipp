@@ -4,7 +4,8 @@ namespace wharf::detail {
 
 inline void engine::check_size(std::uint64_t size) const {
   if (size > options_.parcel_limit)
-    fail("a parcel of {} bytes is over the limit of {}", size, options_.parcel_limit);
+    fail("a parcel of {} bytes is over the limit of {} (port_options::parcel_limit)", size,
+         options_.parcel_limit);
 }
 
 /// Has whoever makes progress look at what is left in the lane.
@@ -38,8 +39,8 @@ inline void engine::await_room(guard& lock, lane& to) {
 /// Waits for room, and gives a call its ticket. Returns null if the parcel is not to be sent.
 inline lane* engine::admit(guard& lock, rank_id target, parcel& next, future_core* reply) {
   lane& to = out_[target];
-  const bool may_wait = next.kind <= parcel_kind::call || next.kind == parcel_kind::share;
-  if (!out_.has_room(to) && may_wait && driver_ != this_thread()) await_room(lock, to);
+  if (!out_.has_room(to) && next.kind <= parcel_kind::call && driver_ != this_thread())
+    await_room(lock, to);
   if (to.gone || (closing_ && reply)) [[unlikely]] {
     if (next.kind == parcel_kind::post) throw peer_lost(target);
     if (reply) reply->publish(to.gone ? std::make_exception_ptr(peer_lost(target)) : closed());

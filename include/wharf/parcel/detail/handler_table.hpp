@@ -36,9 +36,13 @@ inline std::unordered_map<std::uint64_t, handler_entry>& handler_table() {
   return table;
 }
 
+inline std::uint64_t handler_id(std::string_view name) {
+  const std::uint64_t hash = stable_hash(name);
+  return (hash ^ hash >> id_bits) & id_mask;
+}
+
 inline std::uint64_t add_handler(const handler_entry& entry) {
-  const std::uint64_t hash = stable_hash(entry.name);
-  const std::uint64_t id = (hash ^ hash >> id_bits) & id_mask;
+  const std::uint64_t id = handler_id(entry.name);
   const auto [place, added] = handler_table().emplace(id, entry);
   if (!added && place->second.invoke != entry.invoke) place->second.ambiguous = true;
   return id;

@@ -11,6 +11,7 @@
 
 #include <wharf/core/buffer_pool.hpp>
 #include <wharf/parcel/detail/outbox.hpp>
+#include <wharf/parcel/detail/share_stream.hpp>
 
 namespace wharf::detail {
 
@@ -39,7 +40,7 @@ class inbox {
       : link_(endpoint),
         lanes_(lanes),
         counters_(counters),
-        limit_(options.parcel_limit),
+        limit_(std::min<std::size_t>(options.parcel_limit, PTRDIFF_MAX)),
         sources_(static_cast<std::size_t>(endpoint.size)) {}
 
   /// While set, what a peer wrote after it finished this rank's current collective is held back.
@@ -90,6 +91,15 @@ class inbox {
 
   bool waiting() const { return !waiting_.empty(); }
 
+  share_stream& shares(rank_id peer) { return source_of(lanes_[peer]).shares; }
+
+  /// Whether a peer has ended, and the rest of its messages are for after the current collective.
+  bool has_left_early(rank_id peer) {
+    const source& state = source_of(lanes_[peer]);
+    return state.ended && !state.reading && !state.whole && !state.held.empty() &&
+           must_wait(state.held.front());
+  }
+
  private:
   struct assembled {
     bulk_head head;
@@ -104,6 +114,7 @@ class inbox {
     std::size_t held_charge = 0;
     bool listed = false;  ///< In `waiting_`.
     bool ended = false;
+    share_stream shares{};
 
     bulk_head head{};
     std::size_t missing = 0;  ///< Bytes that slices have yet to bring.
@@ -115,6 +126,17 @@ class inbox {
     bool has_held_offer() const {
       return reading || whole ||
              std::ranges::any_of(held, [](const_bytes data) { return is_offer(data); });
+    }
+  };
+
+  /// Is to be read from its sender, or lies in the offer itself.
+  struct offered_piece {
+    std::optional<remote_region> region;
+    const_bytes data{};
+
+    static offered_piece read(input_archive& in) {
+      if (in.next<bool>()) return {in.next<remote_region>()};
+      return {std::nullopt, in.next<const_bytes>()};
     }
   };
 
@@ -204,6 +226,7 @@ class inbox {
     if (kind == message_kind::slice) return add_slice(state, body);
     if (std::exchange(state.missing, 0) > 0) reject("is truncated");
     if (kind == message_kind::parcels) return {arrival::kind::parcels, &state.from, body};
+    if (kind == message_kind::share) return state.shares.add(body), arrival{arrival::kind::noted};
     if (kind > message_kind::offer) reject("is of an unknown kind");
 
     input_archive in(body);
@@ -217,7 +240,7 @@ class inbox {
       state.missing = state.head.size;
       if (!first.empty()) add_slice(state, first);
     } else if (state.refused) {
-      answer_offer(state);
+      decline(state, in);
     } else {
       start_reads(state, in);
     }
@@ -250,12 +273,10 @@ class inbox {
     std::vector<std::pair<remote_region, bytes>> reads;
     bytes rest(state.landing.data(), state.head.size);
     while (!in.empty()) {
-      const bool remote = in.next<bool>();
-      const auto region = remote ? in.next<remote_region>() : remote_region{};
-      const auto piece = remote ? const_bytes() : in.next<const_bytes>();
-      const std::size_t size = remote ? region.size : piece.size();
+      const auto [region, piece] = offered_piece::read(in);
+      const std::size_t size = region ? region->size : piece.size();
       if (size == 0 || size > rest.size()) reject("is longer than it declares");
-      if (remote) reads.emplace_back(region, rest.first(size));
+      if (region) reads.emplace_back(*region, rest.first(size));
       copy_bytes(piece, rest.data());
       rest = rest.subspan(size);
     }
@@ -267,6 +288,13 @@ class inbox {
     counters_.remote_reads += reads.size();
     state.reading = true;
     list(state);
+  }
+
+  void decline(source& state, input_archive in) {
+    answer_offer(state);
+    while (!in.empty())
+      if (const offered_piece next = offered_piece::read(in); next.region)
+        link_.decline(state.from.peer, *next.region);
   }
 
   void answer_offer(source& state) {

@@ -44,6 +44,8 @@ struct lane {
 
   const_bytes open_bytes() const { return {open.data(), cursor}; }
   bool drained() const { return cursor == nullptr && queue.empty(); }
+  /// Whether the first `count` items to enter the queue have left it.
+  bool has_sent(std::uint64_t count) const { return entered - queue.size() >= count; }
 
   std::byte* cursor = nullptr;  ///< In `open`; null while no message is open.
   std::byte* limit = nullptr;

@@ -34,6 +34,7 @@ class link {
   }
   virtual void withdraw(const remote_region&) {}
   virtual void read(rank_id, const remote_region&, bytes) {}
+  virtual void decline(rank_id, const remote_region&) {}
   virtual std::size_t reads_left(rank_id) { return 0; }
 
   rank_id rank = 0;
@@ -112,6 +113,9 @@ class endpoint_link<Endpoint> final : public message_link<Endpoint> {
   void withdraw(const remote_region& region) override { this->endpoint.withdraw(region); }
   void read(rank_id peer, const remote_region& region, bytes into) override {
     this->endpoint.read(peer, region, into);
+  }
+  void decline(rank_id peer, const remote_region& region) override {
+    detail::decline(this->endpoint, peer, region);
   }
   std::size_t reads_left(rank_id peer) override { return this->endpoint.reads_left(peer); }
 };

@@ -106,7 +106,7 @@ class outbox {
     std::vector<std::byte> head =
         to_bytes(bulk_head{static_cast<std::uint64_t>(next.kind), next.id, next.ticket, body.size});
     if (!may_offer || !link_.can_read(to.peer) ||
-        (body.pieces.size() + 2) * sizeof(offered_piece) > capacity()) {
+        (body.pieces.size() + 2) * region_entry > capacity()) {
       return stream(to, std::move(head), body);
     }
     offer made{{}, body.size};
@@ -120,6 +120,17 @@ class outbox {
     to.offers.push_back(std::move(made));
     resize(to, to.queued + body.size);
     push(to, message_kind::offer, std::move(head));
+  }
+
+  /// Queues bytes of a collective, unless `may_send` and they can leave at once. They must last
+  /// until `to.has_sent` all that has entered.
+  void add_share(lane& to, const_bytes data, bool may_send) {
+    if (to.gone || data.empty()) return;
+    seal(to);
+    if (may_send && to.drained() && data.size() <= capacity() &&
+        transmit(to, message_kind::share, epoch_, data))
+      return;
+    push(to, {message_kind::share, epoch_, data});
   }
 
   void close_offer(lane& to) {
@@ -177,17 +188,6 @@ class outbox {
     return counters_.messages_sent != before;
   }
 
-  /// Closes the open message, and returns the count of items that must leave for it to be sent.
-  std::uint64_t seal(lane& to) {
-    if (to.cursor) {
-      const const_bytes data = to.open_bytes();
-      to.cursor = to.limit = nullptr;
-      to.bursty = true;
-      push(to, {message_kind::parcels, epoch_, data, to.open.size(), std::move(to.open)});
-    }
-    return to.entered;
-  }
-
   std::uint32_t epoch() const { return epoch_; }
   void next_epoch() {
     for (lane* const to : active_) seal(*to);
@@ -227,7 +227,16 @@ class outbox {
   }
 
  private:
-  using offered_piece = std::array<std::byte, 1 + sizeof(remote_region)>;
+  static constexpr std::size_t region_entry = 1 + sizeof(remote_region);  // In an offer.
+
+  /// Closes the open message.
+  void seal(lane& to) {
+    if (!to.cursor) return;
+    const const_bytes data = to.open_bytes();
+    to.cursor = to.limit = nullptr;
+    to.bursty = true;
+    push(to, {message_kind::parcels, epoch_, data, to.open.size(), std::move(to.open)});
+  }
 
   /// The head takes the leading short pieces, and the odd end of the first long one, if it can.
   void stream(lane& to, std::vector<std::byte> head, const bulk_body& body) {
@@ -248,7 +257,7 @@ class outbox {
 
   /// Short pieces, such as the arguments around a span, go in the offer itself while it has room.
   void describe(rank_id peer, const bulk_body& body, std::vector<std::byte>& head, offer& made) {
-    std::size_t room = capacity() - (body.pieces.size() + 2) * sizeof(offered_piece);
+    std::size_t room = capacity() - (body.pieces.size() + 2) * region_entry;
     output_archive out(head);
     for (const const_bytes piece : body.pieces) {
       if (piece.size() <= std::min(room, 4 * kib)) {

@@ -82,6 +82,11 @@ concept BitwiseSequence = Bitwise<typename T::value_type, Archive> && requires(T
   items.resize(0);
 };
 
+/// Whether the bytes of its items are all there is to a T.
+template <class T, class Archive>
+concept PlainSequence = Container<T> && BitwiseSequence<T, Archive> && !Bitwise<T, Archive> &&
+                        !SelfSerializing<T, Archive>;
+
 /// A map's item can be read only while its key is not const.
 template <class T>
 struct mutable_item {

@@ -15,6 +15,7 @@ enum class message_kind : std::uint8_t {
   stream,   ///< A `bulk_head` and the first bytes. Slices follow.
   slice,
   offer,  ///< A `bulk_head` and the regions to read. A parcel `taken` answers it.
+  share,  ///< The next bytes from the sender's collectives: values, each after its 64-bit length.
 };
 
 struct message_header {
@@ -40,7 +41,6 @@ enum class parcel_kind : std::uint8_t {
   call,     ///< Likewise.
   reply,    ///< `id` is the call's ticket.
   failure,  ///< Likewise, and the body is an exception's text.
-  share,    ///< Part of a collective's value. `id` is 1 on the last.
   abort,    ///< Collectives cannot go on without rank `id`.
   fence,    ///< Asks for `fenced`, which shows that all before it has run.
   fenced,

@@ -51,6 +51,7 @@ class mpi_endpoint {
   void read(rank_id peer, remote_region region, bytes into) {
     channel_->read(peer, region.key, into);
   }
+  void decline(rank_id peer, remote_region region) { channel_->decline(peer, region); }
   std::size_t reads_left(rank_id peer) const { return channel_->reads_left(peer); }
 
   static atomic_support atomics() { return atomic_support::software; }

@@ -83,6 +83,7 @@ class routed {
   }
   void withdraw(remote_region region) { far_.withdraw(region); }
   void read(rank_id peer, remote_region region, bytes into) { far_.read(peer, region, into); }
+  void decline(rank_id peer, remote_region region) { detail::decline(far_, peer, region); }
   std::size_t reads_left(rank_id peer) { return far_.reads_left(peer); }
 
   /// `Far`'s serve all ranks, since one word must not be updated in two ways.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -69,7 +70,7 @@ class mpi_channel {
       check_mpi(MPI_Start(&receive(posted_.back())), "post a receive");
     sending();
     offers_.reap([](auto&) {});
-    reads_.reap([](auto&) {});
+    advance_reads();
     if (auto early = order_.release()) return early;
 
     // The oldest receive is next, unless it is stuck on a long message from a busy peer.
@@ -83,10 +84,8 @@ class mpi_channel {
     auto* const place = std::ranges::find(posted_, slot);
     std::rotate(place, place + 1, posted_.end());
     lent_ = true;
-    int size = 0;
-    check_mpi(MPI_Get_count(&status, MPI_BYTE, &size), "measure a message");
     known_[static_cast<std::size_t>(status.MPI_SOURCE)] = true;
-    const message_view arrived{status.MPI_SOURCE, {buffer(slot), static_cast<std::size_t>(size)}};
+    const message_view arrived{status.MPI_SOURCE, {buffer(slot), size_of(status)}};
     return order_.accept(arrived, static_cast<std::uint32_t>(status.MPI_TAG)) ? arrived : poll();
   }
 
@@ -98,22 +97,20 @@ class mpi_channel {
     return {0, static_cast<std::uint64_t>(tag), data.size()};
   }
 
-  void read(rank_id peer, std::uint64_t tag, bytes into, const std::shared_ptr<void>& owner = {}) {
-    in_pieces(into, [&](std::byte* piece, int size) {
-      return MPI_Irecv(piece, size, MPI_BYTE, peer, static_cast<int>(tag & tag_mask), bulk_,
-                       reads_.add({peer, owner}));
-    });
-  }
+  void read(rank_id peer, std::uint64_t tag, bytes into) { fetch(peer, tag, into, reads_, peer); }
+
+  /// A send cannot be taken back, so its bytes are received and dropped, a piece at a time.
+  void decline(rank_id peer, remote_region region) { declined_.emplace_back(peer, region); }
 
   std::size_t reads_left(rank_id peer) const {
-    return static_cast<std::size_t>(std::ranges::count(reads_.held(), peer, &reading::first));
+    return static_cast<std::size_t>(std::ranges::count(reads_.held(), peer));
   }
 
-  /// Tells the peers that it has dealt with. It waits only for reads into the port's memory, whose
-  /// senders have already posted them.
+  /// Tells the peers that it has dealt with. It waits only for long transfers that their
+  /// senders have already posted.
   void leave() {
     if (std::exchange(left_, true)) return;
-    while (!reads_.empty()) reads_.reap([](auto&) {});
+    while (!reads_.empty() || !declined_.empty() || !discards_.empty()) advance_reads();
     for (std::size_t peer = 0; peer < known_.size(); ++peer)
       if (known_[peer]) send(static_cast<rank_id>(peer), {}, {}, MPI_Issend);
   }
@@ -124,14 +121,14 @@ class mpi_channel {
   bool wind_down() {
     while (poll()) {
     }
-    discard_offer();
+    if (discards_.empty()) discard_unannounced();
     if (!in_barrier_ && sends_.empty() && offers_.empty()) {
       check_mpi(MPI_Ibarrier(messages_, &barrier_), "close a port");
       in_barrier_ = true;
     }
     int done = 0;
     if (in_barrier_) check_mpi(MPI_Test(&barrier_, &done, MPI_STATUS_IGNORE), "close a port");
-    if (done == 0 || !reads_.empty()) return false;
+    if (done == 0 || !discards_.empty()) return false;
     for (MPI_Request& request : receives_) {
       MPI_Cancel(&request);
       MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -143,7 +140,7 @@ class mpi_channel {
   }
 
  private:
-  using reading = std::pair<rank_id, std::shared_ptr<void>>;
+  static constexpr std::size_t longest_piece = 64 * mib;
   static constexpr int slots = 8;
   static constexpr std::uint32_t tag_mask = 32767;  // The most that every MPI allows.
 
@@ -153,20 +150,47 @@ class mpi_channel {
   template <class Span, class Start>
   static void in_pieces(Span data, Start start) {
     for (std::size_t size = 0; !data.empty(); data = data.subspan(size)) {
-      size = std::min(data.size(), 1024 * mib);
+      size = std::min(data.size(), longest_piece);
       check_mpi(start(data.data(), static_cast<int>(size)), "transfer a parcel");
     }
   }
 
-  void discard_offer() {
+  template <class Held>
+  void fetch(rank_id peer, std::uint64_t tag, bytes into, mpi_requests<Held>& requests,
+             const std::type_identity_t<Held>& held) {
+    in_pieces(into, [&](std::byte* piece, int size) {
+      return MPI_Irecv(piece, size, MPI_BYTE, peer, static_cast<int>(tag & tag_mask), bulk_,
+                       requests.add(held));
+    });
+  }
+
+  void advance_reads() {
+    reads_.reap([](auto&) {});
+    discards_.reap([](auto&) {});
+    if (declined_.empty() || !discards_.empty()) return;
+    auto& [peer, region] = declined_.front();
+    const std::size_t size = std::min<std::size_t>(region.size, longest_piece);
+    discard(peer, region.key, size);
+    if ((region.size -= size) == 0) declined_.pop_front();
+  }
+
+  void discard(rank_id peer, std::uint64_t tag, std::size_t size) {
+    const auto bin = std::make_shared<std::vector<std::byte>>(size);
+    fetch(peer, tag, *bin, discards_, bin);
+  }
+
+  void discard_unannounced() {
     int found = 0;
     MPI_Status status;
     check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, bulk_, &found, &status), "close a port");
-    if (found == 0) return;
+    if (found != 0)
+      discard(status.MPI_SOURCE, static_cast<std::uint64_t>(status.MPI_TAG), size_of(status));
+  }
+
+  static std::size_t size_of(const MPI_Status& status) {
     int size = 0;
-    MPI_Get_count(&status, MPI_BYTE, &size);
-    const auto bin = std::make_shared<std::vector<std::byte>>(static_cast<std::size_t>(size));
-    read(status.MPI_SOURCE, static_cast<std::uint64_t>(status.MPI_TAG), *bin, bin);
+    check_mpi(MPI_Get_count(&status, MPI_BYTE, &size), "measure a message");
+    return static_cast<std::size_t>(size);
   }
 
   using buffer_set = std::array<std::array<std::byte, longest_message>, slots>;
@@ -184,7 +208,9 @@ class mpi_channel {
   mpi_requests<std::vector<std::byte>> sends_;
   std::vector<std::vector<std::byte>> spare_;
   mpi_requests<std::shared_ptr<const void>> offers_;
-  mpi_requests<reading> reads_;
+  mpi_requests<rank_id> reads_;
+  std::deque<std::pair<rank_id, remote_region>> declined_;
+  mpi_requests<std::shared_ptr<void>> discards_;
   std::uint32_t offered_ = 0;
 
   MPI_Request barrier_ = MPI_REQUEST_NULL;
