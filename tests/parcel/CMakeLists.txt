@@ -5,7 +5,8 @@ wharf_add_test(test-endpoints SOURCES endpoints_test.cpp LINK test_conformance t
 wharf_add_test(test-parcel SOURCES port_test.cpp serialization_test.cpp LINK test_conformance)
 wharf_add_test(test-parcel-faults SOURCES faults_test.cpp LINK test_conformance test_ports)
 wharf_add_test(test-fabric SOURCES fabric_test.cpp LINK test_conformance test_processes test_strict_fabric)
-wharf_add_fuzzer(fuzz-parcel fuzz.cpp wharf::parcel)
+wharf_add_fuzzer(fuzz-parcel fuzz_parcel.cpp wharf::parcel)
+wharf_add_fuzzer(fuzz-datagram fuzz_datagram.cpp wharf::parcel)
 
 if(WHARF_BUILD_EXAMPLES)
   add_test(NAME test-parcel-examples
