@@ -111,6 +111,14 @@ BOOST_AUTO_TEST_CASE(probing_finds_the_same_chunks) {
   BOOST_TEST((probed == written));
 }
 
+BOOST_AUTO_TEST_CASE(probing_refuses_a_chunk_beyond_the_extent) {
+  write_case(cases[1], false, 0);
+  opened_input input;
+  input.space.extent[1] = far / 2;
+  TEST_CONTAINS(error_of([&] { h5::probe_chunks(input.data, {input.space, chunk, 24}); }),
+                "beyond the extent");
+}
+
 BOOST_AUTO_TEST_CASE(damage_is_refused_or_stays_inside_the_file) {
   std::mt19937_64 random(1);
   for (index_case each : cases) {

@@ -2,7 +2,6 @@
 
 // What libhdf5 itself can tell of a dataset's chunks.
 
-#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -41,11 +40,14 @@ inline std::vector<stored_chunk> probe_chunks(hid_t dataset, const chunk_grid& g
       check(H5Dget_chunk_info(dataset, space, place, origin.data(), nullptr, nullptr, &size),
             "find a chunk");
       hsize_t number = 0;
-      for (std::size_t axis = 0; axis < counts.size(); ++axis)
+      for (std::size_t axis = 0; axis < counts.size(); ++axis) {
+        if (origin[axis] >= grid.space.extent[axis])
+          format::damaged("a chunk is beyond the extent");
         number = number * counts[axis] + origin[axis] / grid.chunk[axis];
+      }
       chunks.push_back({.number = number, .size = stored_size(size)});
     }
-    std::ranges::sort(chunks, {}, &stored_chunk::number);
+    format::put_in_order(chunks);
   }
   for (hsize_t number = 0, end = volume(counts); number < end && chunks.size() < expected;
        ++number) {

@@ -31,6 +31,13 @@ struct chunk_grid {
 
 namespace format {
 
+inline void put_in_order(std::vector<stored_chunk>& chunks) {
+  if (!std::ranges::is_sorted(chunks, {}, &stored_chunk::number))
+    std::ranges::sort(chunks, {}, &stored_chunk::number);
+  if (std::ranges::adjacent_find(chunks, {}, &stored_chunk::number) != chunks.end())
+    damaged("a chunk is listed twice");
+}
+
 /// Checks and collects the entries of an index.
 class chunk_list {
  public:
@@ -90,10 +97,7 @@ class chunk_list {
   }
 
   std::vector<stored_chunk> sorted() && {
-    if (!std::ranges::is_sorted(chunks_, {}, &stored_chunk::number))
-      std::ranges::sort(chunks_, {}, &stored_chunk::number);
-    if (std::ranges::adjacent_find(chunks_, {}, &stored_chunk::number) != chunks_.end())
-      damaged("a chunk is listed twice");
+    put_in_order(chunks_);
     chunks_.shrink_to_fit();
     return std::move(chunks_);
   }
