@@ -175,6 +175,11 @@ BOOST_AUTO_TEST_CASE(full_memory_evicts_the_array_used_longest_ago) {
   TEST_CONTAINS(failure_of(add(in(x), inout(words(array_bytes)))), "too large");
 }
 
+BOOST_AUTO_TEST_CASE(an_array_over_the_drivers_largest_buffer_is_refused) {
+  const auto largest = device.handle().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
+  TEST_CONTAINS(failure_of(add(in(x), inout(words(largest / 4 + 1)))), "too large");
+}
+
 BOOST_AUTO_TEST_CASE(random_graphs_on_one_device_equal_sequential_execution) {
   device_only_pool<> pool{opencl_backend(devices(1, {.memory_limit = 4 * array_bytes}))};
   for (unsigned seed = 0; seed < stress_runs(10); ++seed)
@@ -217,7 +222,8 @@ BOOST_AUTO_TEST_CASE(errors_name_their_cause) {
   TEST_CONTAINS(error_of([] { kernels.task("add", {100, 64}); }), "not a multiple");
   TEST_CONTAINS(error_of([] { kernels.task("add", {-1}); }), "negative");
   TEST_CONTAINS(error_of([&] { add(in(x).partial(2), inout(y)); }), "do not fit");
-  TEST_CONTAINS(error_of([&] { opencl_backend({device}, {.queues = 0}); }), "1 to 16");
+  for (const unsigned queues : {0U, 17U})
+    TEST_CONTAINS(error_of([&] { opencl_backend({device}, {.queues = queues}); }), "1 to 16");
   run_on(device, add(in(x), inout(y)));
   BOOST_TEST(is_line(y, 2, 0));
 }

@@ -225,7 +225,8 @@ BOOST_AUTO_TEST_CASE(misuse_is_refused) {
   check_fails([&] { all.kernels(); }, "no chunks");
   check_fails([&] { all.add(data, {0}); }, "levels 1 to 9");
   check_fails([&] { all.add(data, {6, 0}); }, "element size");
-  check_fails([&] { batch(memory, 1UL << 32); }, "a batch holds");
+  for (const std::size_t capacity : {batch::room_for(1) - 1, batch::largest_capacity + 1})
+    check_fails([&] { batch(memory, capacity); }, "a batch holds 2048 to 268435456");
   check_fails([&] { all.add({}, {}); }, "empty");
   all.add(data, {});
   BOOST_TEST(all.has_room(mib - 1));

@@ -18,7 +18,6 @@ struct interval {
 class interval_set {
  public:
   bool empty() const { return parts_.empty(); }
-  void clear() { parts_.clear(); }
 
   void add(interval part) {
     if (part.empty()) return;

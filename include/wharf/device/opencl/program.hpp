@@ -28,12 +28,8 @@ struct local_memory {
 /// OpenCL C source. Each device builds it when it first needs it. Copies share the text.
 class program {
  public:
-  explicit program(std::string source, std::string options = {}) {
-    const std::size_t hash =
-        pool_detail::mix_hashes(detail::stable_hash(source), detail::stable_hash(options));
-    text_ = std::make_shared<pool_detail::program_text>(
-        pool_detail::program_text{std::move(source), std::move(options), hash});
-  }
+  explicit program(std::string source, std::string options = {})
+      : text_(std::make_shared<pool_detail::program_text>(std::move(source), std::move(options))) {}
 
   /// Freezes a call. Each argument is `in`, `out` or `inout` of an array, `local_memory`, or a
   /// value of the size that the kernel declares. The task's cost is its number of work-items.
@@ -72,7 +68,7 @@ class program {
 
   static wharf::task assemble(pool_detail::kernel_step&& step, std::vector<array_use>&& data) {
     step.range.validate();
-    step.key = pool_detail::mix_hashes(step.program->hash, detail::stable_hash(step.name));
+    step.key = step.program->key_of(step.name);
     step.array_count = data.size();
     for (array_use& use : data) pool_detail::fit_to_range(use, step.range);
     wharf::task made{.cost = static_cast<double>(step.range.items()), .data = std::move(data)};

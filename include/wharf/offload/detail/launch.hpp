@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <wharf/core/hash.hpp>
 #include <wharf/device/device_array.hpp>
 #include <wharf/device/opencl/detail/kernel_body.hpp>
 #include <wharf/offload/detail/layout.hpp>
@@ -51,9 +50,7 @@ struct host_arrays {
   std::span<u32> streams;
 };
 
-/// Each task borrows anew. Until a task has retired, which is after its callback, the pool takes a
-/// device's copy of its arrays to be current, and would not upload what the host has put there
-/// since.
+/// Each task borrows anew, so a device holds these only for as long as the task lasts.
 template <class T>
 device_array<T> borrowed(std::span<T> elements) {
   return device_array<T>::borrow(elements);
@@ -76,15 +73,11 @@ class kernel_sequence {
 
   /// Every array must have been declared.
   void run(const char* kernel, u32 groups, std::vector<argument> arguments) {
-    static const auto program = [] {
-      std::string source = kernels::source();
-      const std::size_t hash = wharf::detail::stable_hash(source);
-      return std::make_shared<const pool_detail::program_text>(
-          pool_detail::program_text{std::move(source), "-cl-std=CL1.2", hash});
-    }();
+    static const auto program =
+        std::make_shared<const pool_detail::program_text>(kernels::source(), "-cl-std=CL1.2");
     steps_.push_back({.program = program,
                       .name = kernel,
-                      .key = program->hash ^ wharf::detail::stable_hash(std::string(kernel)),
+                      .key = program->key_of(kernel),
                       .range = {std::size_t{groups} * lanes, lanes},
                       .arguments = std::move(arguments),
                       .array_count = data_.size()});

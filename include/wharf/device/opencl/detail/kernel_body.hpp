@@ -6,10 +6,12 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <wharf/core/error.hpp>
+#include <wharf/core/hash.hpp>
 #include <wharf/device/opencl/range.hpp>
 #include <wharf/device/task.hpp>
 
@@ -19,7 +21,20 @@ class opencl_launch;
 
 namespace pool_detail {
 
+inline std::size_t mix_hashes(std::size_t a, std::size_t b) {
+  return (a ^ (a >> 29)) * 1000003 + b;
+}
+
 struct program_text {
+  program_text(std::string code, std::string flags)
+      : source(std::move(code)),
+        options(std::move(flags)),
+        hash(mix_hashes(detail::stable_hash(source), detail::stable_hash(options))) {}
+
+  std::size_t key_of(std::string_view kernel) const {
+    return mix_hashes(hash, detail::stable_hash(kernel));
+  }
+
   std::string source;
   std::string options;
   std::size_t hash;
@@ -47,10 +62,6 @@ struct kernel_step {
   std::size_t first_array = 0;  ///< In the task's data.
   std::size_t array_count = 0;
 };
-
-inline std::size_t mix_hashes(std::size_t a, std::size_t b) {
-  return (a ^ (a >> 29)) * 1000003 + b;
-}
 
 /// Narrows a `partial` use to the elements of the range's items.
 inline void fit_to_range(array_use& use, const kernel_range& range) {

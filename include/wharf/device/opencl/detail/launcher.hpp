@@ -95,7 +95,7 @@ class launcher final : opencl_launch {
   }
 
   cl::Kernel kernel(const program& source, const std::string& name) override {
-    const std::size_t key = mix_hashes(source.text()->hash, detail::stable_hash(name));
+    const std::size_t key = source.text()->key_of(name);
     return custom_kernels_.get({.program = source.text(), .name = name, .key = key}, *batch_)
         .kernel();
   }
