@@ -11,7 +11,7 @@
 namespace {
 
 using namespace test;
-using wharf::in, wharf::inout, wharf::out, wharf::opencl_backend, wharf::run_on;
+using wharf::in, wharf::inout, wharf::run_on;
 
 /// The counts say how many of the next calls go wrong.
 struct {
@@ -22,7 +22,11 @@ struct {
   std::atomic<int> refused_flushes;
 } driver;
 
-bool is_due(std::atomic<int>& count) { return count > 0 && count-- > 0; }
+bool is_due(std::atomic<int>& count) {
+  if (count == 0) return false;
+  --count;
+  return true;
+}
 
 struct faulty_driver {
   faulty_driver() = default;

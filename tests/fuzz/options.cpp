@@ -2,6 +2,7 @@
 // must mean the same when it is written out and read again, by each of the three.
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 #include <string>
 #include <variant>
@@ -136,9 +137,8 @@ void run(input given) {
   const auto options = unless_refused([&] {
     if (parser == 0) return parse_line(text);
     wharf::repack_options parsed;
-    (parser == 1   ? wharf::add_filter
-     : parser == 2 ? wharf::add_layout
-                   : wharf::add_requests)(parsed, text);
+    constexpr std::array parsers{wharf::add_filter, wharf::add_layout, wharf::add_requests};
+    parsers[parser - 1](parsed, text);
     return parsed;
   });
   if (options) require_same_when_read_again(*options);
