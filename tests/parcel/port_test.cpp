@@ -129,6 +129,14 @@ BOOST_AUTO_TEST_CASE(collectives_hold_for_every_size_of_tree) {
     }));
 }
 
+BOOST_AUTO_TEST_CASE(long_values_are_gathered_from_both_halves_of_the_tree) {
+  const auto value_of = [](rank_id rank) { return std::string(5 * wharf::mib, "abc"[rank]) + "."; };
+  all_succeed(test::on_ranks(3, [&](basic_port& port) {
+    const std::vector expected{value_of(0), value_of(1), value_of(2)};
+    EXPECT(port.all_gather(value_of(port.rank())) == expected);
+  }));
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_collective_leaves_no_value_for_the_next) {
   all_succeed(test::on_ranks(3, [](basic_port& port) {
     if (port.rank() == 1) return;

@@ -12,6 +12,7 @@
 
 #include <wharf/core/bytes.hpp>
 #include <wharf/core/error.hpp>
+#include <wharf/parcel/detail/huge_pages.hpp>
 #include <wharf/parcel/detail/value_kinds.hpp>
 
 namespace wharf {
@@ -132,6 +133,7 @@ class output_archive {
   }
 
   [[gnu::noinline]] void spill(const_bytes more = {}) {
+    detail::prepare_to_grow(out_, out_.size() + used_ + more.size());
     for (const const_bytes part : {const_bytes(first_.first(used_)), more})
       out_.insert(out_.end(), part.begin(), part.end());
     first_ = {};
@@ -218,6 +220,7 @@ class input_archive {
     items.clear();
     if constexpr (detail::BitwiseSequence<T, input_archive>) {
       const const_bytes data = take(count, sizeof(typename T::value_type));
+      detail::prepare_to_grow(items, count);
       items.resize(count);
       if (count > 0) std::memcpy(static_cast<void*>(items.data()), data.data(), data.size());
     } else {

@@ -58,11 +58,12 @@ class collectives {
         give(parent(rank_), data);
         return spread(data, resizer_of(data), 0, end);
       }
-      if (size_ == 1) return;
-      const auto own = std::ssize(data);
-      give(half - rank_, data);
-      collect(half - rank_, resizer_of(data), data.size());
-      if (rank_ == half) std::rotate(data.begin(), data.begin() + own, data.end());
+      if (rank_ > 0) {
+        data = swap_with_lower_half(data);
+      } else if (size_ > 1) {
+        give(half, data);
+        collect(half, resizer_of(data), data.size());
+      }
       hand_down(data, 0, end);
     });
     return data;
@@ -100,6 +101,8 @@ class collectives {
   }
 
  private:
+  static constexpr std::size_t longest_opening = 8 * kib;
+
   /// Makes room for that many bytes, keeping the first ones, and gives all the room there is.
   using resizer = std::function<bytes(std::size_t)>;
 
@@ -107,7 +110,9 @@ class collectives {
   static resizer resizer_of(Items& items) {
     return [&items](std::size_t size) {
       constexpr std::size_t each = sizeof(typename Items::value_type);
-      items.resize((size + each - 1) / each);
+      const std::size_t count = (size + each - 1) / each;
+      prepare_to_grow(items, count);
+      items.resize(count);
       return std::as_writable_bytes(std::span(items));
     };
   }
@@ -129,12 +134,14 @@ class collectives {
 
   template <class Steps>
   void run(Steps steps) {
-    port_.locked([&] {
+    {
+      engine::guard lock(port_.mutex_);
+      lock.vote();
       if (port_.driver_ == this_thread()) fail("a handler cannot wait on its port");
       if (port_.in_.in_collective) fail("two threads are in collectives of one port");
       port_.in_.in_collective = true;
       port_.home_ = this_thread();
-    });
+    }
     const on_exit leave([&] {
       port_.locked([&] {
         port_.out_.next_epoch();
@@ -200,7 +207,7 @@ class collectives {
   /// Returns once the bytes have left, as all but the first go from where they lie.
   void give(rank_id peer, const_bytes data) {
     const std::uint64_t length = data.size();
-    const const_bytes first = data.first(std::min(data.size(), 8 * kib));
+    const const_bytes first = data.first(std::min(data.size(), longest_opening));
     opening_.resize(sizeof length + first.size());
     copy_bytes(first, copy_bytes(bytes_of(length), opening_.data()));
     lane& to = *port_.locked([&] { return &port_.out_[peer]; });
@@ -261,6 +268,20 @@ class collectives {
   void gather(blob& data, rank_id end) {
     for (rank_id step = 1; step < reach(rank_, end); step *= 2)
       collect(rank_ + step, resizer_of(data), data.size());
+  }
+
+  /// Long values take turns, so that each finds its place waiting.
+  blob swap_with_lower_half(const_bytes upper) {
+    const bool is_long = upper.size() > longest_opening;
+    if (!is_long) give(0, upper);
+    blob all;
+    collect(0, [&](std::size_t size) {
+      prepare_to_grow(all, size + upper.size());
+      return resizer_of(all)(size);
+    });
+    if (is_long) give(0, upper);
+    all.insert(all.end(), upper.begin(), upper.end());
+    return all;
   }
 
   void hand_down(const_bytes data, rank_id root, rank_id end) {
