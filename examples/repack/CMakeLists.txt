@@ -37,3 +37,5 @@ if(TARGET wharf::mpi AND TARGET wharf::fabric)
   target_link_libraries(wharf-repack-fabric PRIVATE repack_command wharf::mpi wharf::fabric)
   install(TARGETS wharf-repack-fabric)
 endif()
+
+add_subdirectory(share)

@@ -1,7 +1,4 @@
-# A user's project, in C++ only.
-cmake_minimum_required(VERSION 3.22)
-project(consumer CXX)
-
-find_package(wharf 0.1 REQUIRED COMPONENTS ${PART})
-add_executable(consumer ${SOURCE})
-target_link_libraries(consumer PRIVATE wharf::${PART})
+foreach(way install fetch cpack components)
+  add_test(NAME test-package-${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${way} ${PROJECT_BINARY_DIR})
+  set_tests_properties(test-package-${way} PROPERTIES TIMEOUT 400 ENVIRONMENT "${mpi_environment}")
+endforeach()

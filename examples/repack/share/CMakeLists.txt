@@ -4,9 +4,6 @@ if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   return()
 endif()
 
-set(WHARF_ZSH_COMPLETION_DIR ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING
-    "Where to install zsh's completion; under /usr, Debian's is share/zsh/vendor-completions")
-
 add_custom_command(OUTPUT help.txt COMMAND wharf-repack --no-mpi --help > help.txt DEPENDS wharf-repack)
 set(pages wharf-repack.1 wharf-repack.bash wharf-repack.zsh wharf-repack.fish)
 foreach(page IN LISTS pages)
@@ -18,7 +15,13 @@ endforeach()
 add_custom_target(wharf-repack-share ALL DEPENDS ${pages})
 
 set(made ${CMAKE_CURRENT_BINARY_DIR}/wharf-repack)
-install(FILES ${made}.zsh DESTINATION ${WHARF_ZSH_COMPLETION_DIR} RENAME _wharf-repack)
+# The prefix is known only when installing. Under /usr, Debian's zsh has a folder of its own.
+install(CODE [[
+  set(zsh_folder site-functions)
+  if(CMAKE_INSTALL_PREFIX MATCHES "/usr/?$" AND EXISTS /etc/debian_version)
+    set(zsh_folder vendor-completions)
+  endif()]])
+install(FILES ${made}.zsh DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder}" RENAME _wharf-repack)
 foreach(command wharf-repack wharf-repack-fabric)
   if(TARGET ${command})  # Each of these is looked up by the command's name.
     install(FILES ${made}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 RENAME ${command}.1)
