@@ -1,6 +1,7 @@
 #include "command_line.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -38,6 +39,15 @@ Number whole_number(const std::string& option, std::string_view text) {
   return *value;
 }
 
+template <class Number>
+Number byte_count(const std::string& option, const std::string& text) try {
+  std::string digits = text;
+  if (!text.starts_with('-')) CLI::AsSizeValue(false)(digits);
+  return whole_number<Number>(option, digits);
+} catch (const std::runtime_error&) {
+  fail("{} takes a size, such as 4096, 512M or 2GiB, not '{}'", option, text);
+}
+
 /// Declares options, each with the function that takes its text.
 class declarations {
  public:
@@ -49,11 +59,13 @@ class declarations {
     app_.add_flag_callback(names, [&target] { target = true; }, help);
   }
 
+  /// For one that `main` has acted on already.
+  void early_flag(const std::string& names, const std::string& help) { app_.add_flag(names, help); }
+
   /// `take` is called for each occurrence, in command-line order.
-  CLI::Option* text(const std::string& names, const std::string& value,
-                    const std::function<void(const std::string&)>& take, const std::string& help) {
-    return app_
-        .add_option(
+  void text(const std::string& names, const std::string& value,
+            const std::function<void(const std::string&)>& take, const std::string& help) {
+    app_.add_option(
             names,
             [take](const CLI::results_t& given) {
               take(given.back());
@@ -65,9 +77,9 @@ class declarations {
   }
 
   template <class Number, class Target>
-  CLI::Option* number(const std::string& names, const std::string& value, Target& target,
-                      const std::string& help) {
-    return text(
+  void number(const std::string& names, const std::string& value, Target& target,
+              const std::string& help) {
+    text(
         names, value,
         [names, &target](const std::string& given) { target = whole_number<Number>(names, given); },
         help);
@@ -77,14 +89,8 @@ class declarations {
   void size(const std::string& names, Target& target, const std::string& help) {
     text(
         names, "BYTES",
-        [names, &target](std::string given) {
-          const std::string original = given;
-          try {
-            if (!given.starts_with('-')) CLI::AsSizeValue(false)(given);
-            target = whole_number<std::uint64_t>(names, given);
-          } catch (const std::runtime_error&) {
-            fail("{} takes a size, such as 4096, 512M or 2GiB, not '{}'", names, original);
-          }
+        [names, &target](const std::string& given) {
+          target = byte_count<std::uint64_t>(names, given);
         },
         help);
   }
@@ -112,10 +118,12 @@ class declarations {
 void read_requests(wharf::repack_options& options, const std::string& path) {
   constexpr std::size_t longest = 16 * wharf::mib;
   std::ifstream file(path, std::ios::binary);
-  std::string text(longest + 1, '\0');
-  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  std::string text;
+  for (std::array<char, 4096> block{}; file && text.size() <= longest;) {
+    file.read(block.data(), block.size());
+    text.append(block.data(), static_cast<std::size_t>(file.gcount()));
+  }
   if (!file.is_open() || file.bad()) wharf::fail_errno("cannot read {}", path);
-  text.resize(static_cast<std::size_t>(file.gcount()));
   try {
     if (text.size() > longest) fail("it is over the limit of 16 MiB");
     wharf::add_requests(options, text);
@@ -132,7 +140,7 @@ wharf::message_sharing sharing(std::string text) {
   const auto kind = std::ranges::find(kinds, text.substr(std::min(colon, text.size())));
   if (kind == kinds.end())
     fail("--ssize takes SIZE or SIZE:dspace|dtype|fill|pline|attr, not '{}'", text);
-  return {whole_number<unsigned>("--ssize", text.substr(0, colon)),
+  return {byte_count<unsigned>("--ssize", text.substr(0, colon)),
           static_cast<wharf::shared_message>(kind - kinds.begin())};
 }
 
@@ -157,7 +165,8 @@ void declare_data(declarations& add, wharf::repack_options& options) {
       {{"creation_order", wharf::sort_key::creation_order}, {"name", wharf::sort_key::name}},
       "The order of links and attributes");
   add.choice<bool>("-z,--sort_order", options.descending,
-                   {{"ascending", false}, {"descending", true}}, "Its direction");
+                   {{"ascending", false}, {"descending", true}},
+                   "The direction of the order of links and attributes");
 }
 
 void declare_format(declarations& add, wharf::file_format& format) {
@@ -201,10 +210,10 @@ void declare_plugin(declarations& add, const std::string& prefix, wharf::plugin_
   add.text(
       prefix + "-name", "NAME", [&](const std::string& name) { choice.name = name; },
       "The " + what);
-  add.number<int>(prefix + "-value", "NUMBER", choice.value, "The same, by number");
+  add.number<int>(prefix + "-value", "NUMBER", choice.value, "The " + what + ", by number");
   add.text(
       prefix + "-info", "TEXT", [&](const std::string& info) { choice.info = info; },
-      "Its settings");
+      "The settings of the " + what);
 }
 
 std::vector<std::pair<std::string, wharf::device_use>> device_uses() {
@@ -224,7 +233,7 @@ void declare_running(declarations& add, arguments& args) {
   add.flag("--json", args.json, "Print the report as JSON");
   add.number<std::uint16_t>("--threads", "COUNT", options.threads,
                             "Threads for each rank (default: its share of the cores)");
-  add.flag("--no-mpi", args.no_mpi, "Work alone, though started by mpirun or srun");
+  add.early_flag("--no-mpi", "Work alone, though started by mpirun or srun");
   add.size("--memory", options.memory, "Memory for each rank (default: 512M)");
   options.devices.use = use::never;
   add.choice<use>("--devices", options.devices.use, device_uses(),

@@ -14,7 +14,6 @@ struct arguments {
   std::string output;
   wharf::repack_options options;
   dealer partitioner = dealer::work_stealing;
-  bool no_mpi = false;  ///< Acted on before the rest is parsed.
   bool verbose = false;
   bool json = false;
   std::string message;  ///< Help or the version: print it and do nothing else.
