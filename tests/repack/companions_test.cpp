@@ -3,8 +3,10 @@
 #include <filesystem>
 
 #include <sys/file.h>
+#include <sys/resource.h>
 
 #include <wharf/core/file.hpp>
+#include <wharf/core/handle.hpp>
 
 #include "repack/harness.hpp"
 
@@ -70,6 +72,54 @@ BOOST_AUTO_TEST_CASE(merge_brings_targets_in_with_filters_and_references) {
   repack({.merge = true, .prune = true});
   BOOST_TEST(links_in("out.h5") ==
              "/external/back=0 /external/far=0 /external=0 /near=0 /soft=0 /through=0 ");
+}
+
+BOOST_AUTO_TEST_CASE(merge_takes_more_files_than_may_be_open_and_knows_them_again) {
+  constexpr int files = 120;
+  {
+    const handle file = create_file();
+    for (int i = 0; i < files; ++i) {
+      const std::string name = fmt::format("part{}.h5", i);
+      const handle part = create_file(name);
+      make_attribute(
+          make_dataset(part, "x",
+                       {.extent = {hsize_t{100} + static_cast<hsize_t>(i % 7)}, .chunk = {30}}),
+          "self", H5T_STD_REF_OBJ, {1}, {"/x"});
+      for (const char* round : {"a", "b"})
+        external_link(file, fmt::format("{}{}", round, i).c_str(), name.c_str(), "/x");
+    }
+  }
+  rlimit before{};
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit few{files / 2, before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &few);
+  const wharf::detail::on_exit restore([&] { setrlimit(RLIMIT_NOFILE, &before); });
+  BOOST_TEST(repack(asking("-f GZIP=1", {.merge = true, .verify = true})).objects == files + 1U);
+  repack(asking("-f a7:SHUF", {.merge = true}));
+  BOOST_TEST(storage_of("b7").filters == std::vector{H5Z_FILTER_SHUFFLE});
+  for (const int i : {0, 50, files - 1})
+    BOOST_TEST(numbers_of(fmt::format("b{}", i)) == numbers_of("x", fmt::format("part{}.h5", i)));
+}
+
+BOOST_AUTO_TEST_CASE(a_source_that_many_mappings_share_is_followed_once) {
+  {
+    const handle file = create_file();
+    make_dataset(file, "level0", {.extent = {8}});
+    const handle space = h5::make_space(coords{8});
+    for (int level = 1; level <= 12; ++level) {  // 8^12 ways lead to the bottom.
+      const auto map = [&](hid_t list) {
+        for (hsize_t i = 0, one = 1; i < 8; ++i) {
+          ok(H5Sselect_hyperslab(space, H5S_SELECT_SET, &i, nullptr, &one, nullptr));
+          ok(H5Pset_virtual(list, space, ".", fmt::format("level{}", level - 1).c_str(), space));
+        }
+      };
+      make_dataset(file, fmt::format("level{}", level),
+                   {.extent = {8}, .tune = map, .written = false});
+    }
+  }
+  BOOST_TEST(warnings_of(repack({.prune = true})).find("source") == std::string::npos);
+  BOOST_TEST(storage_of("level2").layout == H5D_VIRTUAL);
+  BOOST_TEST(numbers_of("level2") == numbers_of("level0", "in.h5"));
 }
 
 BOOST_AUTO_TEST_CASE(virtual_and_external_data_is_left_alone_or_pulled_in) {

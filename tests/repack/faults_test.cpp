@@ -133,6 +133,10 @@ BOOST_AUTO_TEST_CASE(verification_catches_a_damaged_output) {
   TEST_CONTAINS(error_of([&] { repack_with_damage(asking("-f GZIP=1"), in_the_middle); }),
                 "/x: cannot read its values");
   BOOST_TEST(listing() == "in.h5");
+
+  repack(asking("-f SHUF"));  // Its stored bytes are then copied.
+  fs::rename("out.h5", "in.h5");
+  TEST_CONTAINS(error_of([&] { repack_with_damage({}, in_the_middle); }), "differs in its values");
 }
 
 BOOST_AUTO_TEST_CASE(in_place_replaces_the_input_and_keeps_its_permissions) {

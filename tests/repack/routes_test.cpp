@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <wharf/hdf5/objects.hpp>
+
 #include "repack/harness.hpp"
 
 using namespace test;
@@ -50,6 +52,7 @@ BOOST_AUTO_TEST_CASE(any_pipeline_can_be_written_and_then_removed) {
                                                 {"-f SZIP=16,EC", {4}},
                                                 {"-f SHUF -f SZIP=8,NN -f FLET", {2, 4, 3}},
                                                 {"-f NBIT", {5}},
+                                                {"-f NBIT -f SHUF -f GZIP=6 -f FLET", {5, 2, 1, 3}},
                                                 {"-f SOFF=0,IN -f GZIP=1", {6, 1}}}) {
     BOOST_TEST_CONTEXT(text) {
       repack_same(asking(text));
@@ -57,6 +60,40 @@ BOOST_AUTO_TEST_CASE(any_pipeline_can_be_written_and_then_removed) {
       repack_same(asking("-f NONE"), {.in = "out.h5", .out = "plain.h5"});
       BOOST_TEST(storage_of("x", "plain.h5").filters.empty());
       BOOST_TEST(storage_of("x", "plain.h5").chunk == (coords{50, 21}));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(szip_chunks_are_those_that_libhdf5_makes) {
+  const auto chunks_of = [](const std::string& file) {
+    const handle data = own(H5Dopen2(open_file(file), "x", H5P_DEFAULT));
+    std::vector<std::pair<std::uint32_t, std::vector<std::byte>>> found;
+    for (hsize_t row = 0; row < 301; row += 50) {
+      const coords origin{row, 0};
+      hsize_t size = 0;
+      ok(H5Dget_chunk_storage_size(data, origin.data(), &size));
+      auto& [mask, stored] = found.emplace_back(0, size);
+      mask = wharf::hdf5::read_stored_chunk(data, origin.data(), stored);
+    }
+    return found;
+  };
+  std::mt19937_64 random(3);
+  std::vector<std::uint64_t> values(std::size_t{301} * 67);
+  for (std::size_t i = 0; i < values.size(); ++i)  // The first chunks do not compress.
+    values[i] = i < values.size() / 4 ? random() : random() % 16;
+  for (const hid_t type : {H5T_STD_U8LE, H5T_STD_I16BE, H5T_IEEE_F32LE, H5T_STD_I64BE}) {
+    for (const auto& [text, coding, pixels] :
+         {std::tuple("-f SZIP=32,NN", H5_SZIP_NN_OPTION_MASK, 32U),
+          std::tuple("-f SZIP=6,EC", H5_SZIP_EC_OPTION_MASK, 6U)}) {
+      const auto szip = [coding = coding, pixels = pixels](hid_t list) {
+        ok(H5Pset_szip(list, static_cast<unsigned>(coding), pixels));
+      };
+      write_all(make_dataset(create_file(), "x", {{301, 67}, {50, 67}, type, {}, szip, false}),
+                type, values.data());
+      repack_same(asking("-f NONE"), {.out = "plain.h5"});
+      repack_same(asking(text), {.in = "plain.h5"});
+      BOOST_TEST((chunks_of("out.h5") == chunks_of("in.h5")), text);
+      BOOST_TEST((storage_of("x").parameters == storage_of("x", "in.h5").parameters));
     }
   }
 }

@@ -4,7 +4,6 @@
 
 #include <compare>
 #include <cstdint>
-#include <new>
 #include <string>
 #include <vector>
 
@@ -52,6 +51,15 @@ inline std::string file_name_of(hid_t object) {
                    "get a file's name");
 }
 
+/// Runs `action` for a callback of libhdf5, through which no exception may pass.
+template <class Action>
+herr_t status_of(const Action& action) noexcept try {
+  action();
+  return 0;
+} catch (...) {
+  return -1;
+}
+
 struct link {
   std::string name;
   H5L_type_t type = H5L_TYPE_HARD;
@@ -62,14 +70,11 @@ struct link {
 inline std::vector<link> links_of(hid_t group, H5_index_t index, H5_iter_order_t order) {
   std::vector<link> links;
   const auto add = [](hid_t, const char* name, const link_info* info, void* list) -> herr_t {
-    try {
+    return status_of([&] {
       static_cast<std::vector<link>*>(list)->push_back(
           {name, info->type, info->cset,
            info->type == H5L_TYPE_HARD ? info->u.address : HADDR_UNDEF});
-      return 0;
-    } catch (const std::bad_alloc&) {
-      return -1;
-    }
+    });
   };
   check(iterate_links(group, index, order, nullptr, add, &links), "list a group");
   return links;

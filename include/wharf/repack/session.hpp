@@ -140,8 +140,9 @@ class session {
   }
 
   const file& direct_input() const {
-    return is_root_ && survey_->input.files[0].image ? survey_->input.files[0].image->source
-                                                     : files_.input;
+    if (!is_root_) return files_.input;
+    const auto& image = survey_->input.files.image(0);
+    return image ? image->source : files_.input;
   }
 
   /// Each rank gets the plan, and opens those of rank 0's files that it may use.
@@ -203,10 +204,10 @@ class session {
                          is_root_ ? output_->pending->content() : files_.output,
                          limits_.data_memory());
       dispatcher starter(pool_, runner, context, *work, devices_);
-      importer imports(port_, mail_, runner, starter, limits_);
+      importer imports(port_, mail_, runner, starter, limits_, is_root_ || files_.input);
       exporter exports(direct_input(), limits_.memory / 16);
-      feeder tasks(*work, context, runner, starter, is_root_ || files_.input ? nullptr : &imports,
-                   std::move(next_unit), is_root_, scratch_folder());
+      feeder tasks(*work, context, runner, imports, std::move(next_unit), is_root_,
+                   scratch_folder());
       run_copy(port_, mail_, runner, tasks,
                is_root_ ? std::function([&] { return serve(exports); }) : nullptr);
       outcome = runner.first_failure();

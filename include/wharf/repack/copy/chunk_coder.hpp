@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <tuple>
 
 #include <wharf/core/buffer_pool.hpp>
 #include <wharf/repack/copy/filter_codecs.hpp>
@@ -25,33 +26,29 @@ struct chunk_view {
 class chunk_coder {
  public:
   chunk_coder(buffer_pool& memory, scratch_file& scratch)
-      : scratch_(scratch), buffers_{buffer(memory), buffer(memory)}, check_(memory) {}
+      : memory_(memory), scratch_(scratch), buffers_{buffer(memory), buffer(memory)} {}
 
   /// Undoes the filters from the last down to `first`. `hint`, if it has the size of a chunk, is
   /// where the caller would like the result.
   const_bytes decode(const storage& form, chunk_view stored, std::size_t first = 0,
                      bytes hint = {}) {
     const std::size_t size = form.chunk_bytes();
-    if (!has_codecs(form.filters, stored.skipped)) {
-      const bytes out = hint.empty() ? spare(stored.data, size) : hint;
-      scratch_.decode(form, stored.data, stored.skipped, out);
-      return out;
+    const std::size_t library = library_end(form.filters, stored.skipped);
+    try {
+      const const_bytes data = undo(form, stored, std::max(first, library), hint);
+      if (library == 0 && data.size() != size)
+        fail("it decodes to {} bytes in place of {}", data.size(), size);
+      if (library == 0) return data;
+      stored.data = data;
+      for (std::size_t place = library; place < form.filters.size(); ++place)
+        stored.skipped |= 1U << place;
+    } catch (const error&) {
+      // A foreign filter's output may outgrow the room that was guessed for it.
+      if (library == 0) throw;
     }
-    const_bytes data = stored.data;
-    for (std::size_t place = form.filters.size(); place-- > first;) {
-      if (is_skipped(stored.skipped, place)) continue;
-      const filter_spec& filter = form.filters[place];
-      if (filter.id == H5Z_FILTER_FLETCHER32) {
-        data = without_checksum(data);
-      } else {
-        const std::size_t room = encoded_bound(std::span(form.filters).first(place), size);
-        const bytes out =
-            place == 0 && !hint.empty() ? hint : spare(data, room + (room > size ? room / 8 : 0));
-        data = out.first(decode_with(filter, data, out));
-      }
-    }
-    if (data.size() != size) fail("it decodes to {} bytes in place of {}", data.size(), size);
-    return data;
+    const bytes out = hint.empty() ? spare(stored.data, size) : hint;
+    scratch_.decode(form, stored.data, stored.skipped, out);
+    return out;
   }
 
   /// Runs the filters from `first` up to `end`. `hint`, if it has room for the encoded bound, is
@@ -59,9 +56,9 @@ class chunk_coder {
   chunk_view encode(const storage& form, chunk_view in, std::size_t first, std::size_t end,
                     bytes hint = {}) {
     const std::span filters(form.filters);
-    if (!has_codecs(filters)) {
-      const auto [data, skipped] = scratch_.encode(form, in.data, other_than(in.data));
-      return {data, skipped};
+    if (const std::size_t library = library_end(filters); library > first) {
+      std::tie(in.data, in.skipped) = scratch_.encode(form, in.data, other_than(in.data));
+      first = library;
     }
     for (std::size_t place = first; place < end; ++place) {
       const std::size_t room = encoded_bound(filters.subspan(place, 1), in.data.size());
@@ -75,11 +72,12 @@ class chunk_coder {
     return in;
   }
 
-  /// Throws unless `encoded`, which libhdf5's filters made, decodes to `plain`.
+  /// Throws unless `encoded`, decodes to `plain`.
   void require_round_trip(const storage& form, const_bytes plain, chunk_view encoded) {
-    const bytes again = check_.resize(plain.size());
+    chunk_coder other(memory_, scratch_);
+    const_bytes again;
     try {
-      scratch_.decode(form, encoded.data, encoded.skipped, again);
+      again = other.decode(form, encoded);
     } catch (const error&) {
       fail_as_lossy(form.filters);
     }
@@ -100,13 +98,31 @@ class chunk_coder {
   bytes spare(const_bytes busy, std::size_t size) { return other_than(busy).resize(size); }
 
  private:
+  const_bytes undo(const storage& form, chunk_view stored, std::size_t first, bytes hint) {
+    const std::size_t size = form.chunk_bytes();
+    const_bytes data = stored.data;
+    for (std::size_t place = form.filters.size(); place-- > first;) {
+      if (is_skipped(stored.skipped, place)) continue;
+      const filter_spec& filter = form.filters[place];
+      if (filter.id == H5Z_FILTER_FLETCHER32) {
+        data = without_checksum(data);
+      } else {
+        const std::size_t room = encoded_bound(std::span(form.filters).first(place), size);
+        const bytes out =
+            place == 0 && !hint.empty() ? hint : spare(data, room + (room > size ? room / 8 : 0));
+        data = out.first(decode_with(filter, data, out));
+      }
+    }
+    return data;
+  }
+
   buffer& other_than(const_bytes busy) {
     return buffers_[busy.data() == buffers_[0].data() ? 1 : 0];
   }
 
+  buffer_pool& memory_;
   scratch_file& scratch_;
   std::array<buffer, 2> buffers_;
-  buffer check_;
 };
 
 }  // namespace wharf::detail

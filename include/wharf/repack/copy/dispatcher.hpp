@@ -59,7 +59,7 @@ class dispatcher {
     if (suits && (next_.slot || open_batch())) {
       next_.size.add(size);
       next_.load += load.room;
-      next_.parts.push_back(work);
+      next_.parts->push_back(work);
     } else if ((suits && is_forced()) || !runner_.try_start(size, may_share, work)) {
       return false;
     }
@@ -71,7 +71,7 @@ class dispatcher {
   bool flush() {
     if (!next_.slot) return true;
     const auto work = [parts = next_.parts](worker& hands) {
-      for (const task_runner::body& part : parts) part(hands);
+      for (const task_runner::body& part : *parts) part(hands);
     };
     if (!runner_.try_start(next_.size, false, work, next_.slot)) return false;
     next_ = {};
@@ -99,7 +99,7 @@ class dispatcher {
     std::uint64_t limit = 0;
     std::uint64_t load = 0;
     job_size size;
-    std::vector<task_runner::body> parts;
+    std::shared_ptr<std::vector<task_runner::body>> parts;
   };
 
   std::size_t devices() const { return pool_.device_count(device_kind::opencl); }
@@ -184,6 +184,7 @@ class dispatcher {
     (*idle)->busy = true;
     next_.slot = *idle;
     next_.limit = limit;
+    next_.parts = std::make_shared<std::vector<task_runner::body>>();
     return true;
   }
 

@@ -17,31 +17,25 @@ namespace wharf::detail {
 /// Draws units from the partitioner and starts their tasks as the budget allows.
 class feeder {
  public:
-  /// `imports` is for a rank that cannot see the input.
-  feeder(const schedule& work, copy_context& context, task_runner& runner, dispatcher& starter,
-         importer* imports, unit_source next_unit, bool is_rank_0,
-         std::filesystem::path scratch_folder)
+  feeder(const schedule& work, copy_context& context, task_runner& runner, importer& starter,
+         unit_source next_unit, bool is_rank_0, std::filesystem::path scratch_folder)
       : work_(work),
         context_(context),
         runner_(runner),
         starter_(starter),
-        imports_(imports),
         next_unit_(std::move(next_unit)),
         scratch_folder_(std::move(scratch_folder)),
         jobs_(is_rank_0 ? work.rank_0_jobs : schedule::job_range()) {}
 
   /// Returns whether it started anything.
   bool feed() {
-    bool started = imports_ != nullptr && !runner_.stopping() && imports_->feed();
+    bool started = !runner_.stopping() && starter_.feed();
     while (!runner_.stopping() && start_one()) started = true;
     if (!runner_.stopping()) starter_.flush();
     return started;
   }
 
-  bool finished() const {
-    return exhausted_ && !cell_ && !starter_.holds_tasks() &&
-           (imports_ == nullptr || !imports_->holds_tasks());
-  }
+  bool finished() const { return exhausted_ && !cell_ && !starter_.holds_tasks(); }
 
   std::uint64_t units = 0;
   std::uint64_t bytes_spilled = 0;
@@ -92,8 +86,7 @@ class feeder {
     };
     const device_load load =
         starter_.uses_devices() ? device_load::of_job(context_.table, work_, next) : device_load();
-    if (!imports_) return starter_.try_start(next.size, next.parts == 1, copy, load);
-    return imports_->try_start(next.size, next.parts == 1, copy, load, [&](extent_list& reads) {
+    return starter_.try_start(next.size, next.parts == 1, copy, load, [&](extent_list& reads) {
       for (const part& each : work_.parts_of(next)) {
         const dataset& d = context_.table.datasets[each.dataset];
         if (work_.tilings[each.dataset])
@@ -107,7 +100,9 @@ class feeder {
   bool open_cell(const job& next) {
     const part& each = work_.parts[next.first_part];
     const bool in_file = work_.tilings[each.dataset]->stage == staging::file;
-    const std::uint64_t size = next.size.bytes / 2;
+    const std::uint64_t size =
+        volume(work_.cell_of(each).size,
+               context_.table.target(context_.table.datasets[each.dataset]).element_size);
     const std::size_t memory = in_file ? 0 : buffer_pool::footprint(size);
     if (!runner_.try_take(memory)) return false;
     cell_ = std::make_shared<staged_cell>(*this, each, memory);
@@ -136,8 +131,7 @@ class feeder {
     const auto list = [&](extent_list& reads) {
       list_reads(d, context_.table.source(d), area, reads);
     };
-    if (!(loading && imports_ != nullptr ? imports_->try_start(size, false, work, load, list)
-                                         : starter_.try_start(size, !loading, work, load)))
+    if (!starter_.try_start(size, !loading, work, load, loading ? importer::lister(list) : nullptr))
       return false;
     ++(loading ? cell_->loads_started : cell_->emits_started);
     if (cell_->emits_started == content.emits()) cell_.reset();
@@ -147,8 +141,7 @@ class feeder {
   const schedule& work_;
   copy_context& context_;
   task_runner& runner_;
-  dispatcher& starter_;
-  importer* imports_;
+  importer& starter_;
   unit_source next_unit_;
   std::filesystem::path scratch_folder_;
   schedule::job_range jobs_;

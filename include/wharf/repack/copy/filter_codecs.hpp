@@ -16,6 +16,7 @@
 #include <wharf/codec/lzf.hpp>
 #include <wharf/codec/shuffle.hpp>
 #include <wharf/codec/zstd.hpp>
+#include <wharf/repack/copy/szip.hpp>
 #include <wharf/repack/dataset.hpp>
 
 namespace wharf::detail {
@@ -46,6 +47,16 @@ inline bool has_codecs(std::span<const filter_spec> filters, std::uint32_t skipp
   for (std::size_t place = 0; place < filters.size(); ++place)
     if (!is_skipped(skipped, place) && !has_codec(filters[place])) return false;
   return true;
+}
+
+/// The end of the filters that libhdf5 has to run, one chunk at a time. Any thread can run those
+/// from there on.
+inline std::size_t library_end(std::span<const filter_spec> filters, std::uint32_t skipped = 0) {
+  std::size_t end = filters.size();
+  while (end > 0 && (is_skipped(skipped, end - 1) || has_codec(filters[end - 1]) ||
+                     szip_coder::can_run(filters[end - 1])))
+    --end;
+  return end;
 }
 
 inline unsigned first_value(const filter_spec& filter, unsigned otherwise) {
@@ -109,6 +120,12 @@ inline std::size_t encode_with(std::span<const filter_spec> filters, std::size_t
                                                     deflate_settings(filters, place, element_size));
     case zstd_id:
       return thread_coders::get().zstd.compress(in, out, static_cast<int>(first_value(filter, 3)));
+    case H5Z_FILTER_SZIP: {
+      const std::size_t size = szip_coder(filter).compress(in, out);
+      if (size == 0 && (filter.flags & H5Z_FLAG_OPTIONAL) == 0)
+        fail("SZIP cannot make it smaller (a filter with flag 1 is skipped where it fails)");
+      return size;
+    }
     case lz4_id:
       return codec::lz4_compress(in, out, first_value(filter, 0));
     default:
@@ -140,6 +157,8 @@ inline std::size_t decode_with(const filter_spec& filter, const_bytes in, bytes 
       return thread_coders::get().inflater.decompress(in, out);
     case zstd_id:
       return thread_coders::get().zstd.decompress(in, out);
+    case H5Z_FILTER_SZIP:
+      return szip_coder(filter).decompress(in, out);
     case lz4_id:
       return codec::lz4_decompress(in, out);
     default:

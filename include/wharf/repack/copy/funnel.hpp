@@ -15,16 +15,25 @@
 // Input for the ranks that cannot see it. Both sides are for the port's thread.
 namespace wharf::detail {
 
-/// Holds tasks back until rank 0 has sent what they will read, so that none waits in the pool.
+/// Stands before the dispatcher. On a rank that cannot see the input, it holds tasks back until
+/// rank 0 has sent what they will read, so that none waits in the pool.
 class importer {
  public:
-  importer(basic_port& port, exchange& mail, task_runner& runner, dispatcher& starter,
-           const work_limits& limits)
-      : port_(port), mail_(mail), runner_(runner), starter_(starter), limits_(limits) {}
+  using lister = std::function<void(extent_list&)>;
 
-  /// As the dispatcher's. `list` tells what the task will read.
+  importer(basic_port& port, exchange& mail, task_runner& runner, dispatcher& starter,
+           const work_limits& limits, bool sees_input)
+      : port_(port),
+        mail_(mail),
+        runner_(runner),
+        starter_(starter),
+        limits_(limits),
+        sees_input_(sees_input) {}
+
+  /// As the dispatcher's. `list` tells what the task will read, if anything.
   bool try_start(const job_size& size, bool may_share, const task_runner::body& work,
-                 const device_load& load, const std::function<void(extent_list&)>& list) {
+                 const device_load& load, const lister& list) {
+    if (sees_input_ || !list) return starter_.try_start(size, may_share, work, load);
     if (waiting_.size() >= 4 * std::size_t{limits_.threads}) return false;
     extent_list reads;
     list(reads);
@@ -68,7 +77,9 @@ class importer {
     return started;
   }
 
-  bool holds_tasks() const { return !waiting_.empty(); }
+  void flush() { starter_.flush(); }
+  bool uses_devices() const { return starter_.uses_devices(); }
+  bool holds_tasks() const { return !waiting_.empty() || starter_.holds_tasks(); }
 
   std::uint64_t bytes_fetched = 0;
 
@@ -88,6 +99,7 @@ class importer {
   task_runner& runner_;
   dispatcher& starter_;
   const work_limits& limits_;
+  bool sees_input_;
   std::deque<held_task> waiting_;  // Rank 0 answers in order.
   std::uint64_t held_ = 0;
 };

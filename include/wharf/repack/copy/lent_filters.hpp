@@ -28,14 +28,15 @@ inline std::size_t claimed_size(const filter_spec& filter, const_bytes in) {
 
 template <H5Z_filter_t Id>
 std::size_t run_lent_filter(unsigned flags, std::size_t count, const unsigned* values,
-                            std::size_t size, std::size_t* capacity, void** data) {
+                            std::size_t size, std::size_t* capacity, void** data) try {
   const std::array filter{filter_spec{Id, flags, {values, values + count}}};
   const const_bytes in(static_cast<const std::byte*>(*data), size);
   const bool decoding = (flags & H5Z_FLAG_REVERSE) != 0;
   // No format here expands by more than 2^15.
   const std::size_t most = std::min<std::size_t>(size << 15, UINT32_MAX);
-  for (std::size_t room = decoding ? claimed_size(filter[0], in) : encoded_bound(filter, size);;
-       room *= 2) {
+  for (std::size_t room = decoding ? std::min(most, claimed_size(filter[0], in))
+                                   : encoded_bound(filter, size);
+       ; room *= 2) {
     unique_handle<std::byte, H5free_memory> out(
         static_cast<std::byte*>(H5allocate_memory(room, false)));
     if (!out) return 0;
@@ -50,6 +51,8 @@ std::size_t run_lent_filter(unsigned flags, std::size_t count, const unsigned* v
       if (!decoding || room >= most) return 0;
     }
   }
+} catch (const std::bad_alloc&) {
+  return 0;
 }
 
 /// Whether libhdf5 can run the filter, by a plugin or by a codec of wharf's.

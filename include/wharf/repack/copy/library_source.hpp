@@ -37,7 +37,7 @@ class library_source {
     if (!open_.contains(d.object) && open_.size() >= 4) open_.erase(open_.begin());
     handle& id = open_[d.object];
     const object& about = input_.objects[d.object];
-    if (!id.valid()) id = open_cached(input_.files[about.file].id, about.address, cache_bytes_);
+    if (!id.valid()) id = open_cached(input_.files.id(about.file), about.address, cache_bytes_);
     return id;
   }
 

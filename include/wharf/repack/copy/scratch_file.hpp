@@ -44,7 +44,7 @@ class scratch_file {
           "decode it");
   }
 
-  /// Returns the stored bytes, in `out`, and their filter mask.
+  /// Runs the filters before `library_end`. Returns their result, in `out`, and its filter mask.
   std::pair<const_bytes, std::uint32_t> encode(const storage& form, const_bytes plain,
                                                buffer& out) {
     const hdf5::library_lock lock;
@@ -105,7 +105,9 @@ class scratch_file {
       file_ = {};
     }
     const hid_t type = type_of(form);
-    handle made = create(form, type, hdf5::make_space(form.chunk));
+    storage used = form;
+    if (!skipped) used.filters.resize(library_end(form.filters));
+    handle made = create(std::move(used), type, hdf5::make_space(form.chunk));
     check(H5Oincr_refcount(made), "keep a scratch dataset");
     return benches_[key] = {type, std::move(made)};
   }

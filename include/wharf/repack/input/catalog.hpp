@@ -6,21 +6,14 @@
 #include <string>
 #include <vector>
 
-#include <wharf/hdf5/chunk_index.hpp>
 #include <wharf/hdf5/chunk_probe.hpp>
 #include <wharf/hdf5/objects.hpp>
 #include <wharf/hdf5/values.hpp>
 #include <wharf/repack/dataset.hpp>
+#include <wharf/repack/input/file_table.hpp>
 #include <wharf/repack/input/type_table.hpp>
 
 namespace wharf::detail {
-
-/// The input, or a file that a merged link leads to.
-struct source_file {
-  handle id;
-  unsigned long number = 0;  ///< As in `hdf5::object_key`.
-  std::optional<hdf5::format::image> image;
-};
 
 /// The creation properties that are not about storage.
 struct object_settings {
@@ -75,17 +68,17 @@ struct entry {
 struct catalog {
   explicit catalog(bool native_types) : types(native_types) {}
 
-  std::vector<source_file> files;
+  file_table files;
   type_table types;
   std::vector<object> objects;
   std::vector<entry>
       entries;  ///< Depth first: a group's entries follow the first that leads to it.
-  std::map<hdf5::object_key, index> places;
+  std::map<std::pair<index, haddr_t>, index> places;  ///< By file and address.
   dataset_table table;
   std::uint64_t header_bytes = 0;  ///< About what its objects take in a file, less chunk indexes.
 
-  index find(hdf5::object_key key) const {
-    const auto found = places.find(key);
+  index find(index file, haddr_t address) const {
+    const auto found = places.find({file, address});
     return found == places.end() ? no_index : found->second;
   }
 
@@ -98,7 +91,7 @@ struct catalog {
   /// Forgets what was added after `point`.
   void roll_back(const mark& point) {
     for (; objects.size() > point.objects; objects.pop_back())
-      places.erase({files[objects.back().file].number, objects.back().address});
+      places.erase({objects.back().file, objects.back().address});
     for (; entries.size() > point.entries; entries.pop_back())
       if (const index target = entries.back().object;
           target < objects.size() && objects[target].entry == entries.size() - 1)
@@ -107,7 +100,7 @@ struct catalog {
   }
 
   handle open(index place) const {
-    return hdf5::open_object(files[objects[place].file].id, objects[place].address);
+    return hdf5::open_object(files.id(objects[place].file), objects[place].address);
   }
 
   std::string path_of_entry(index place) const {

@@ -46,8 +46,9 @@ inline handle follow_link(hid_t group, const std::string& name, bool strict) {
   const auto note = [](const char* origin, const char*, const char* cited, const char*,
                        unsigned* flags, hid_t, void* path) -> herr_t {
     *flags = H5F_ACC_RDONLY;
-    *static_cast<std::string*>(path) = find_companion(cited, origin, "HDF5_EXT_PREFIX");
-    return 0;
+    return hdf5::status_of([&] {
+      *static_cast<std::string*>(path) = find_companion(cited, origin, "HDF5_EXT_PREFIX");
+    });
   };
   const handle access = hdf5::new_list(H5P_LINK_ACCESS);
   check(H5Pset_elink_fapl(access, hdf5::new_list(H5P_FILE_ACCESS)), "set the link access");

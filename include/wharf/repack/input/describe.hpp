@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns libhdf5's property lists into the catalog's values. A list is never reused for the output:
-// it carries the source's heap addresses, layout version and external files.
+// Turns libhdf5's property lists into the catalog's values. The output gets new lists: the input's
+// carry its heap addresses, layout version and external files.
 
 #include <algorithm>
 #include <cstdint>
@@ -80,21 +80,21 @@ inline hdf5::values read_fill(hid_t open_dataset, const storage& form, const typ
 }
 
 /// Fills in where the values of an open dataset are stored. `d.space` is already set.
-inline void locate_values(hid_t open_dataset, haddr_t header, const source_file& file,
-                          const storage& form, dataset& d) {
+inline void locate_values(hid_t open_dataset, haddr_t header,
+                          const std::optional<hdf5::format::image>& image, const storage& form,
+                          dataset& d) {
   const std::uint64_t logical_bytes = volume({d.space.elements()}, form.element_size);
   if (form.is_chunked()) {
     if (form.chunk.size() != d.space.extent.size() || form.chunk_bytes() == 0)
       fail("its chunk shape does not fit its extent");
     const hdf5::chunk_grid grid{d.space, form.chunk, form.chunk_bytes()};
-    auto listed = file.image ? hdf5::read_chunk_index(*file.image, header, grid) : std::nullopt;
+    auto listed = image ? hdf5::read_chunk_index(*image, header, grid) : std::nullopt;
     d.direct = listed.has_value();
     d.chunks = listed ? std::move(*listed) : hdf5::probe_chunks(open_dataset, grid);
     for (const stored_chunk& chunk : d.chunks) d.stored_bytes += chunk.size;
   } else if (!form.is_elsewhere()) {
     d.stored_bytes = H5Dget_storage_size(open_dataset);
-    d.direct =
-        form.layout == layout_kind::contiguous && file.image && d.stored_bytes == logical_bytes;
+    d.direct = form.layout == layout_kind::contiguous && image && d.stored_bytes == logical_bytes;
     if (d.direct && d.stored_bytes > 0) d.offset = H5Dget_offset(open_dataset);
   }
 }

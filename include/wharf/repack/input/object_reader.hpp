@@ -34,7 +34,7 @@ class object_reader {
     if (input_.objects.size() == no_index) fail("the file has over {} objects", no_index - 1);
     const auto place = static_cast<index>(input_.objects.size());
     input_.objects.push_back({.file = file, .address = address});
-    input_.places.emplace(hdf5::object_key{input_.files[file].number, address}, place);
+    input_.places.emplace(std::pair(file, address), place);
     return place;
   }
 
@@ -103,7 +103,7 @@ class object_reader {
     d.space = hdf5::shape_of(handle(H5Dget_space(id), "read its extent"));
     d.source = d.target =
         input_.table.intern(storage_of(creation_list, input_.types, input_.types.intern(type)));
-    locate_values(id, about.address, input_.files[about.file], input_.table.source(d), d);
+    locate_values(id, about.address, input_.files.image(about.file), input_.table.source(d), d);
     d.direct = d.direct && about.file == 0;
     about.detail = static_cast<index>(input_.table.datasets.size());
     input_.table.datasets.push_back(std::move(d));
@@ -112,8 +112,8 @@ class object_reader {
   std::vector<attribute> list_attributes(hid_t id, unsigned tracked) const {
     using listed = std::vector<std::tuple<H5O_msg_crt_idx_t, std::string, H5T_cset_t>>;
     const auto add = [](hid_t, const char* name, const H5A_info_t* info, void* list) -> herr_t {
-      static_cast<listed*>(list)->emplace_back(info->corder, name, info->cset);
-      return 0;
+      return hdf5::status_of(
+          [&] { static_cast<listed*>(list)->emplace_back(info->corder, name, info->cset); });
     };
     const auto [key, direction] = visiting_order(options_, tracked);
     listed found;
@@ -164,9 +164,9 @@ class object_reader {
   /// The object that `type` is, if it is committed. It need not have a link.
   index committed(hid_t type, index file) {
     if (check(H5Tcommitted(type), "examine a type") == 0) return no_index;
-    const hdf5::object_key key = hdf5::key_of(type);
-    if (const index known = input_.find(key); known != no_index) return known;
-    const index place = add(file, key.address);
+    const haddr_t address = hdf5::key_of(type).address;
+    if (const index known = input_.find(file, address); known != no_index) return known;
+    const index place = add(file, address);
     unread_types_.emplace_back(place, input_.open(place));
     return place;
   }

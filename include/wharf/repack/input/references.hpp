@@ -4,8 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <wharf/hdf5/datatype.hpp>
 #include <wharf/repack/input/catalog.hpp>
@@ -14,11 +16,37 @@ namespace wharf::detail {
 
 using hdf5::field_kind;
 
+/// Keeps the latest targets of references open, which makes opening them again much cheaper.
+class open_targets {
+ public:
+  /// Takes an open object of `file`, and returns its address.
+  haddr_t keep(hid_t file, handle object) {
+    const haddr_t address = hdf5::key_of(object).address;
+    slot(file, address) = std::move(object);
+    return address;
+  }
+
+  /// Good until the next call.
+  hid_t open(hid_t file, haddr_t address) {
+    handle& object = slot(file, address);
+    if (!object.valid()) object = hdf5::open_object(file, address);
+    return object;
+  }
+
+ private:
+  handle& slot(hid_t file, haddr_t address) {
+    if (kept_.size() > 256) kept_.clear();
+    return kept_[{file, address}];
+  }
+
+  std::map<std::pair<hid_t, haddr_t>, handle> kept_;
+};
+
 /// One reference of any kind, in memory, that was read from `file`.
 class reference {
  public:
-  reference(field_kind kind, std::byte* place, hid_t file)
-      : kind_(kind), place_(place), file_(file) {}
+  reference(field_kind kind, std::byte* place, hid_t file, open_targets& targets)
+      : kind_(kind), place_(place), file_(file), targets_(targets) {}
 
   static bool is_one(field_kind kind) { return kind >= field_kind::object_reference; }
 
@@ -47,8 +75,7 @@ class reference {
     }
 #endif
     if (!opened.valid()) return std::nullopt;
-    last_target_ = std::move(opened);  // Reading the region opens it again, now at less cost.
-    return hdf5::key_of(last_target_).address;
+    return targets_.keep(file_, std::move(opened));
   }
 
   /// The dataspace and selection that it names within its target, if any.
@@ -87,8 +114,8 @@ class reference {
       std::memcpy(place_, &address, sizeof address);
       return;
     }
-    const handle new_target = hdf5::open_object(new_file, address);
     const handle selected = region();
+    const hid_t new_target = targets_.open(new_file, address);
     if (kind_ == field_kind::region_reference)
       check(H5Rcreate(place_, new_target, ".", H5R_DATASET_REGION, selected), "make a reference");
 #if H5_VERSION_GE(1, 12, 0)
@@ -133,7 +160,7 @@ class reference {
   /// The object of the catalog that it names, or `no_index` if that does not exist.
   index find_in(const catalog& input, index file) const {
     const std::optional<haddr_t> address = target();
-    return address ? input.find({input.files[file].number, *address}) : no_index;
+    return address ? input.find(file, *address) : no_index;
   }
 
  private:
@@ -160,15 +187,16 @@ class reference {
   field_kind kind_;
   std::byte* place_;
   hid_t file_;
-  mutable handle last_target_;
+  open_targets& targets_;
 };
 
 /// Calls `visit` with each reference in `data` that names an object of `file`.
 template <class Visit>
 void for_each_local_reference(hdf5::values& data, hid_t file, const Visit& visit) {
+  open_targets targets;
   data.for_each_pointer([&](field_kind kind, std::byte* place) {
     if (!reference::is_one(kind)) return;
-    reference each(kind, place, file);
+    reference each(kind, place, file, targets);
     if (each.is_local())
       visit(each);
     else

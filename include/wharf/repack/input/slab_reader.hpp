@@ -69,8 +69,6 @@ class slab_reader {
     }
   }
 
-  hid_t dataset() const { return dataset_; }
-
  private:
   /// Enough to hide the cost of a call, and few enough to stay in the caches.
   hsize_t usual_elements() const {
@@ -132,7 +130,7 @@ inline slab_reader read_slabs(const catalog& input, const dataset& d, bool holes
   const object& about = input.objects[d.object];
   const coords& extent = d.space.extent;
   const bool sparse = !holes && !is_dense(d, source);
-  return {open_cached(input.files[about.file].id, about.address, cache_for(source, memory)),
+  return {open_cached(input.files.id(about.file), about.address, cache_for(source, memory)),
           input.types[input.table.target(d).type],
           extent,
           source.chunk.empty() ? coords(extent.size(), 1) : source.chunk,

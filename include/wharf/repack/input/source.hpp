@@ -92,13 +92,7 @@ inline void choose_driver(hid_t access, const std::string& name, const plugin_ch
   check(status, fmt::format("use the file driver {}", name));
 }
 
-inline source_file describe_file(handle open_file) {
-  const unsigned long number = hdf5::key_of(open_file).file;
-  std::optional<hdf5::format::image> image = hdf5::image_of(open_file);
-  return {std::move(open_file), number, std::move(image)};
-}
-
-inline source_file open_source(const std::string& path, const repack_options& options) {
+inline handle open_source(const std::string& path, const repack_options& options) {
   const std::string driver = source_driver(path, options.source.driver);
   if (driver == "sec2") {
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
@@ -123,7 +117,7 @@ inline source_file open_source(const std::string& path, const repack_options& op
       fail("{} is open for writing in another program", path);
     check(-1, "open " + path);
   }
-  return describe_file(std::move(id));
+  return id;
 }
 
 /// Notices an input that changes while it is being read, and an output that would replace it.
@@ -152,13 +146,7 @@ class source_stamp {
   }
 
   void require_unchanged() const {
-    for (const auto& [name, before] : members_) {
-      struct stat now{};
-      if (stat(name.c_str(), &now) != 0 || identity_of(now) != identity_of(before) ||
-          now.st_size != before.st_size || now.st_mtim.tv_sec != before.st_mtim.tv_sec ||
-          now.st_mtim.tv_nsec != before.st_mtim.tv_nsec)
-        fail("{} changed while it was being read", name);
-    }
+    for (const auto& [name, before] : members_) detail::require_unchanged(name, before);
   }
 
  private:

@@ -18,12 +18,11 @@ inline std::map<haddr_t, bool> unlinked_targets(const catalog& input, index plac
                                                 std::size_t memory, hdf5::class_registry& classes,
                                                 const std::function<void()>& tick) {
   const object& about = input.objects[place];
-  const source_file& file = input.files[about.file];
   std::map<haddr_t, bool> found;
   const auto search = [&](hdf5::values&& data, bool is_needed) {
-    for_each_local_reference(data, file.id, [&](const reference& each) {
+    for_each_local_reference(data, input.files.id(about.file), [&](const reference& each) {
       const std::optional<haddr_t> address = each.target();
-      if (address && input.find({file.number, *address}) == no_index) found[*address] |= is_needed;
+      if (address && input.find(about.file, *address) == no_index) found[*address] |= is_needed;
     });
   };
   for (const attribute& each : about.attributes)

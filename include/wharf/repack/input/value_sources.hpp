@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <wharf/repack/copy/lent_filters.hpp>
@@ -100,6 +101,8 @@ class value_sources {
     const std::string found =
         name == "." ? "" : find_companion(name, hdf5::file_name_of(dataset), "HDF5_VDS_PREFIX");
     if (name != "." && found.empty()) return false;
+    const std::tuple key(name == "." ? hdf5::file_name_of(dataset) : found, name, path, depth);
+    if (followed_.contains(key)) return true;
     files.insert(found);
     const handle home =
         handle::adopt(name == "." ? H5Iget_file_id(dataset)
@@ -111,6 +114,7 @@ class value_sources {
     relative = relative || (depth == 0 && name != "." && !name.starts_with('/'));
     through_links = through_links || (name == "." && leaves_the_file(home, path));
     visit(source, depth + 1);
+    followed_.insert(key);
     return true;
   }
 
@@ -129,6 +133,8 @@ class value_sources {
   }
 
   hdf5::class_registry& classes_;
+  // Each level of nesting would otherwise multiply the visits by its number of mappings.
+  std::set<std::tuple<std::string, std::string, std::string, int>> followed_;
 };
 
 /// The chunks of this shape that a virtual dataset's mappings reach, in order.
@@ -172,12 +178,12 @@ inline void protect_companions(const catalog& input, const std::string& output,
          input.about(d.object, [&] { return value_sources(input.open(d.object), classes).files; }))
       protect(path, [&] { return input.path_of(d.object); });
   }
-  for (const source_file& merged : std::span(input.files).subspan(1))
-    protect(hdf5::file_name_of(merged.id), [] { return "a merged link"; });
+  for (index merged = 1; merged < input.files.size(); ++merged)
+    protect(input.files.name(merged), [] { return "a merged link"; });
   for (index place = 0; place < input.entries.size(); ++place) {
     const entry& link = input.entries[place];
     if (link.type != H5L_TYPE_EXTERNAL || link.value.size() < 2) continue;
-    const std::string origin = hdf5::file_name_of(input.files[input.objects[link.parent].file].id);
+    const std::string& origin = input.files.name(input.objects[link.parent].file);
     protect(find_companion(&link.value[1], origin, "HDF5_EXT_PREFIX"),
             [&] { return input.path_of_entry(place); });
   }

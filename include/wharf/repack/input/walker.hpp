@@ -27,7 +27,7 @@ class walker {
         tick_(std::move(tick)) {}
 
   void follow_links() {
-    const handle root(H5Gopen2(input_.files[0].id, "/", H5P_DEFAULT), "open the root group");
+    const handle root(H5Gopen2(input_.files.id(0), "/", H5P_DEFAULT), "open the root group");
     descend(reader_.add(0, hdf5::key_of(root).address));
     walk();
   }
@@ -57,8 +57,8 @@ class walker {
 
  private:
   bool is_unlisted_object(index file, haddr_t address) const {
-    return input_.find({input_.files[file].number, address}) == no_index &&
-           handle::adopt(H5Rdereference2(input_.files[file].id, H5P_DEFAULT, H5R_OBJECT, &address))
+    return input_.find(file, address) == no_index &&
+           handle::adopt(H5Rdereference2(input_.files.id(file), H5P_DEFAULT, H5R_OBJECT, &address))
                .valid();
   }
 
@@ -104,7 +104,7 @@ class walker {
 
   void link_to(entry added, index file, haddr_t address) {
     added.type = H5L_TYPE_HARD;
-    added.object = input_.find({input_.files[file].number, address});
+    added.object = input_.find(file, address);
     const bool is_new = added.object == no_index;
     if (is_new) added.object = reader_.add(file, address);
     index& first = input_.objects[added.object].entry;
@@ -141,10 +141,11 @@ class walker {
         return follow_link(group, added.name, options_.merge);
       });
       if (target.valid() && options_.merge) {
-        link_to(std::move(added), file_of(target), hdf5::key_of(target).address);
+        link_to(std::move(added), input_.files.place_of(target), hdf5::key_of(target).address);
         return;
       }
-      const bool inside = target.valid() && hdf5::key_of(target).file == input_.files[0].number &&
+      const bool inside = target.valid() &&
+                          hdf5::key_of(target).file == hdf5::key_of(input_.files.id(0)).file &&
                           !leaves_the_file(group, added.name);
       if (options_.prune && !inside) return;
     }
@@ -158,14 +159,6 @@ class walker {
     input_.entries.push_back(std::move(added));
   }
 
-  index file_of(hid_t target) {
-    const unsigned long number = hdf5::key_of(target).file;
-    for (index place = 0; place < input_.files.size(); ++place)
-      if (input_.files[place].number == number) return place;
-    input_.files.push_back(describe_file({H5Iget_file_id(target), "examine a linked file"}));
-    return static_cast<index>(input_.files.size() - 1);
-  }
-
   catalog& input_;
   const repack_options& options_;
   hdf5::class_registry& classes_;
@@ -174,9 +167,9 @@ class walker {
   std::vector<open_group> path_;
 };
 
-inline void read_catalog(catalog& input, source_file file, const repack_options& options,
+inline void read_catalog(catalog& input, hid_t file, const repack_options& options,
                          hdf5::class_registry& classes, std::function<void()> tick) {
-  input.files.push_back(std::move(file));
+  input.files.place_of(file);
   walker reader(input, options, classes, std::move(tick));
   reader.follow_links();
   reader.follow_references();

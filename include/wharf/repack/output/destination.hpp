@@ -25,8 +25,8 @@ class destination {
       : plan_(plan), options_(options), classes_(classes), settings_(plan.input, options.format) {
     protect_input(in, out);
     if (!options.dry_run) pending.emplace(out);
-    if (options.dry_run || options.format.cloud)
-      forecast_.emplace(plan.input, context, settings_.low);
+    if (options.dry_run || options.format.cloud)  // A page size needs only a rough idea.
+      forecast_.emplace(plan.input, context, settings_.low, options.dry_run ? 1 : 1.0 / 16);
     const std::uint64_t index_room = options.format.cloud ? plan_pages() : 0;
     if (pending)
       writer.emplace(plan.input, pending->content(), settings_, options, index_room, classes,

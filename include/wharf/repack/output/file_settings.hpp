@@ -60,7 +60,7 @@ inline void apply_settings(hid_t list, const object_settings& settings, bool is_
 class file_settings {
  public:
   file_settings(const catalog& input, const file_format& format)
-      : format_(format), creation(H5Fget_create_plist(input.files[0].id), "examine the input") {
+      : format_(format), creation(H5Fget_create_plist(input.files.id(0)), "examine the input") {
     choose_bounds(input);
     apply_settings(creation, input.objects[0].settings, true, format);
     check(H5Pset_sizes(creation, 8, 8), "set the address size");  // The output may be larger.
@@ -116,7 +116,7 @@ class file_settings {
   /// Whatever could read the input can read the output, unless the options say otherwise.
   void choose_bounds(const catalog& input) {
     H5F_info2_t info{};
-    check(H5Fget_info2(input.files[0].id, &info), "examine the input");
+    check(H5Fget_info2(input.files.id(0), &info), "examine the input");
     constexpr std::array by_superblock{H5F_LIBVER_EARLIEST, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18,
                                        H5F_LIBVER_V110};
     const int inherited = by_superblock[format_.cloud ? 3 : std::min(info.super.version, 3U)];

@@ -125,7 +125,7 @@ class object_writer {
     hdf5::values fill = read_fill(input_.open(d.object), target, input_.types[target.type]);
     if (++fills_under_way_ > 100)
       fail("its fill value refers to itself, or to over 100 others in turn");
-    for_each_local_reference(fill, input_.files[file].id, [&](const reference& each) {
+    for_each_local_reference(fill, input_.files.id(file), [&](const reference& each) {
       const index place = each.find_in(input_, file);
       if (place == no_index || output_.has(place)) return;
       if (input_.objects[place].kind == H5O_TYPE_NAMED_DATATYPE)

@@ -106,11 +106,12 @@ class output_writer {
           starts_.erase(place);
         continue;
       }
-      if (each.size > UINT32_MAX) fail("an encoded chunk is over the limit of 4 GiB");
       hdf5::tile_origin(each.place, counts, target.chunk, origin);
       const hid_t id = objects_->open_dataset(place);
-      if (preallocated) driver_.reserve_chunk(id, origin.data(), each.skipped, each.size + 1);
-      asked.offsets.push_back(driver_.reserve_chunk(id, origin.data(), each.skipped, each.size));
+      if (preallocated)
+        driver_.reserve_chunk(id, origin.data(), each.skipped, hdf5::stored_size(each.size + 1));
+      asked.offsets.push_back(
+          driver_.reserve_chunk(id, origin.data(), each.skipped, hdf5::stored_size(each.size)));
     }
   }
 

@@ -78,7 +78,7 @@ class value_writer {
   /// Points the references in `data`, which belongs to `owner`, at the output's objects.
   void redirect(index owner, hdf5::values& data) {
     const index file = input_.objects[owner].file;
-    for_each_local_reference(data, input_.files[file].id, [&](reference& each) {
+    for_each_local_reference(data, input_.files.id(file), [&](reference& each) {
       const index target = each.find_in(input_, file);
       if (target == no_index) {
         each.clear();

@@ -23,9 +23,12 @@ struct size_estimate {
 /// Predicts datasets' sizes by encoding samples of them.
 class estimator {
  public:
-  estimator(const catalog& input, copy_context& context) : input_(input), context_(context) {
+  /// It samples about 16 MiB, or `most_share` of the data if that is less.
+  estimator(const catalog& input, copy_context& context, double most_share)
+      : input_(input), context_(context) {
     for (const dataset& d : input.table.datasets)
       total_ += static_cast<double>(unfiltered(d).bytes);
+    sample_bytes_ = std::min(16.0 * mib, most_share * total_);
   }
 
   size_estimate operator()(index place) {
@@ -38,7 +41,7 @@ class estimator {
 
     // Each dataset earns its share of the sampling. One that has too little borrows a like one's
     // ratio.
-    credit_ += sample_bytes * static_cast<double>(size.bytes) / total_;
+    credit_ += sample_bytes_ * static_cast<double>(size.bytes) / total_;
     const auto [ratio, is_new] = ratios_.try_emplace(
         {input_.table.source(d).type, describe(input_.table.target(d).filters)});
     if (is_new || credit_ > 0)
@@ -48,7 +51,6 @@ class estimator {
   }
 
  private:
-  static constexpr double sample_bytes = 16.0 * mib;
   static constexpr std::uint64_t most_samples = 256;
 
   size_estimate unfiltered(const dataset& d) const {
@@ -89,13 +91,14 @@ class estimator {
           source.is_chunked() ? tile_range(area, source.chunk).count() * source.chunk_bytes() : 0;
       credit_ -= static_cast<double>(std::max<std::uint64_t>(decoded, target.chunk_bytes()));
     } while (++count < std::min(chunks, most_samples) && credit_ > 0);
-    credit_ = std::max(credit_, -sample_bytes / 16);
+    credit_ = std::max(credit_, -sample_bytes_ / 16);
     return encoded / static_cast<double>(count * target.chunk_bytes());
   }
 
   const catalog& input_;
   copy_context& context_;
   double total_ = 0;
+  double sample_bytes_ = 0;
   double credit_ = 0;
   std::map<std::pair<index, std::string>, double> ratios_;
 };

@@ -42,7 +42,8 @@ class filter_planner {
     }
     result.accepted = form.filters;
     for (std::size_t i = 0; i < result.stored.size(); ++i)
-      if (has_codec(result.stored[i])) result.accepted[i] = result.stored[i];
+      if (has_codec(result.stored[i]) || szip_coder::can_run(result.stored[i]))
+        result.accepted[i] = result.stored[i];
     return result;
   }
 

@@ -39,8 +39,9 @@ inline size_estimate index_size(const dataset& d, const storage& target, std::ui
 /// The sizes of every dataset and index of the output, for a dry run or to choose a page size.
 class size_forecast {
  public:
-  size_forecast(const catalog& input, copy_context& context, H5F_libver_t low) : input_(input) {
-    estimator estimate(input, context);
+  size_forecast(const catalog& input, copy_context& context, H5F_libver_t low, double most_sampled)
+      : input_(input) {
+    estimator estimate(input, context, most_sampled);
     for (index place = 0; place < input.table.datasets.size(); ++place) {
       const dataset& d = input.table.datasets[place];
       datasets.push_back(estimate(place));

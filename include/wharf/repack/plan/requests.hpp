@@ -99,8 +99,9 @@ class request_table {
   }
 
   index look_up(const std::string& name) const {
-    const handle opened = handle::adopt(H5Oopen(input_.files[0].id, name.c_str(), H5P_DEFAULT));
-    return opened.valid() ? input_.find(hdf5::key_of(opened)) : no_index;
+    const handle opened = handle::adopt(H5Oopen(input_.files.id(0), name.c_str(), H5P_DEFAULT));
+    return opened.valid() ? input_.find(input_.files.find(opened), hdf5::key_of(opened).address)
+                          : no_index;
   }
 
   std::set<index> matches(const std::string& name) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -131,7 +130,7 @@ class digester {
     std::uint64_t hash = 0;
     if (layout.gapless() && layout.size <= sizeof hash) {  // As in of_run.
       std::memcpy(&hash, element, layout.size);
-      return std::endian::native == std::endian::little ? hash : hash >> (64 - 8 * layout.size);
+      return hash;
     }
     for (const auto& field : layout.fields)
       hash = chain(hash, of_field(field, element + field.offset));
@@ -153,7 +152,7 @@ class digester {
         return of_elements(field.inner[0], static_cast<std::byte*>(items.p), items.len);
       }
       default:
-        return of_reference(reference(field.kind, place, file_.files[source_].id));
+        return of_reference(reference(field.kind, place, file_.files.id(source_), targets_));
     }
   }
 
@@ -184,6 +183,7 @@ class digester {
   std::function<index(index)> identity_;
   std::size_t memory_;
   std::function<void()> tick_;
+  open_targets targets_;
   index source_ = 0;  // The file that the values being hashed came from.
 };
 

@@ -35,13 +35,12 @@ class verifier {
     check(H5Pset_file_locking(access, false, true), "set file locking");  // It is locked already.
     repack_options plain;
     plain.memory = options.memory / 4;
-    read_catalog(
-        output_,
-        describe_file({H5Fopen(output_path.c_str(), H5F_ACC_RDONLY, access), "open the output"}),
-        plain, classes, tick);
+    read_catalog(output_,
+                 handle(H5Fopen(output_path.c_str(), H5F_ACC_RDONLY, access), "open the output"),
+                 plain, classes, tick);
     originals_.resize(output_.objects.size(), no_index);
     for (index place = 0; place < addresses.size(); ++place) {
-      copies_.push_back(output_.find({output_.files[0].number, addresses[place]}));
+      copies_.push_back(output_.find(0, addresses[place]));
       input_.about(place, [&] { require(copies_.back() != no_index, "presence"); });
       originals_[copies_.back()] = place;
     }
@@ -133,7 +132,14 @@ class verifier {
     if (before.route == route::stored_bytes && !std::ranges::all_of(source.filters, runs))
       return require(before_.of_stored_bytes(before) == after_.of_stored_bytes(after),
                      "stored chunks");
-    if (before_.of_values(before) == after_.of_values(after)) return;
+    // Equal bytes decode alike, so the copy then only has to be readable.
+    const bool same_bytes =
+        !source.filters.empty() && before.route == route::stored_bytes &&
+        source.filters == target.filters && source.unfiltered_edges == target.unfiltered_edges &&
+        source.fill_time == target.fill_time && before.chunks.size() == after.chunks.size() &&
+        before_.of_stored_bytes(before) == after_.of_stored_bytes(after);
+    const std::uint64_t values = after_.of_values(after);
+    if (same_bytes || values == before_.of_values(before)) return;
     const auto may_lose = [](const filter_spec& filter) {
       return !has_codec(filter) && filter.id != H5Z_FILTER_SZIP;
     };
