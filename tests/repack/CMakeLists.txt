@@ -1,4 +1,3 @@
-# Only the harness compiles the whole pipeline.
 add_library(test_harness OBJECT harness.cpp)
 target_link_libraries(test_harness PUBLIC test_h5 wharf::repack)
 
@@ -9,9 +8,8 @@ wharf_add_test(test-repack
           companions_test.cpp faults_test.cpp property_test.cpp
   LINK test_harness)
 if(TARGET wharf::opencl)
-  target_sources(test-repack PRIVATE devices_test.cpp)
+  wharf_add_test(test-repack-devices SOURCES devices_test.cpp LINK test_harness wharf::opencl)
   set_source_files_properties(devices_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
-  target_link_libraries(test-repack PRIVATE wharf::opencl)
 endif()
 
 if(TARGET wharf-repack)

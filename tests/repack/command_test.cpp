@@ -126,8 +126,9 @@ BOOST_AUTO_TEST_CASE(by_default_ranks_steal_work_and_a_trace_is_json) {
 }
 
 BOOST_AUTO_TEST_CASE(without_a_launcher_mpi_is_not_started) {
-  succeed("OMPI_MCA_pml=unheard-of $R in.h5 out.h5");
-  BOOST_TEST(run("OMPI_MCA_pml=unheard-of $MPI 2 $R in.h5 out.h5").status != 0);
+  const std::string broken = "OMPI_MCA_pml=unheard-of MPIR_CVAR_CH4_NETMOD=unheard-of ";
+  succeed(broken + "$R in.h5 out.h5");
+  BOOST_TEST(run(broken + "$MPI 2 $R in.h5 out.h5").status != 0);
 }
 
 BOOST_AUTO_TEST_CASE(ranks_with_outputs_of_their_own_need_no_mpi) {

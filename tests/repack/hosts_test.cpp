@@ -42,10 +42,7 @@ bool has(const std::string& text, const char* part) { return text.find(part) != 
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(hosts, two_folders,
-                         *boost::unit_test::precondition(+[](boost::unit_test::test_unit_id) {
-                           return can_make_hosts();
-                         }))
+BOOST_FIXTURE_TEST_SUITE(hosts, two_folders, *boost::unit_test::precondition(can_make_hosts))
 
 BOOST_AUTO_TEST_CASE(only_rank_0_sees_the_output) {
   const std::string said = repack_on_hosts("mount -t tmpfs none to");

@@ -23,12 +23,16 @@ constexpr int bitshuffle_id = 32008;
 constexpr int zfp_id = 32013;
 constexpr int zstd_id = 32015;
 
+/// For a stack that has no package of the LZF plugin.
+const bool has_lzf_plugin = std::getenv("WHARF_TEST_NO_LZF_PLUGIN") == nullptr;
+
 /// Loads the installed plugins even where a broken one would end libhdf5's own search.
 struct with_plugins : in_folder {
   with_plugins() {
     const h5::library_lock lock;
     for (const int id : {bzip2_id, lzf_id, lz4_id, bitshuffle_id, zfp_id})
-      BOOST_TEST_REQUIRE(classes.load(id), "filter " << id << " is not installed");
+      if (id != lzf_id || has_lzf_plugin)
+        BOOST_TEST_REQUIRE(classes.load(id), "filter " << id << " is not installed");
   }
   h5::class_registry classes;
 };
@@ -65,6 +69,7 @@ BOOST_FIXTURE_TEST_CASE(plugins_work_in_and_out_and_keep_their_parameters, with_
            {lz4_id, {0}, "LZ4"},
            {lz4_id, {1000}, "UD=32004,0,1,1000"},
            {lzf_id, {}, "UD=32000,1,0"}}) {
+    if (id == lzf_id && !has_lzf_plugin) continue;
     BOOST_TEST_CONTEXT(text) {
       make_dataset(
           create_file(), "x",
@@ -114,7 +119,7 @@ BOOST_FIXTURE_TEST_CASE(lz4_lzf_and_zstd_need_no_plugin_even_for_strings, in_fol
       repack(asking("-f NONE"), {.in = "out.h5", .out = "back.h5"});
       BOOST_TEST(difference("in.h5", "back.h5") == "");
     }
-    if (std::string_view(text).ends_with("ZSTD=5")) continue;
+    if (std::string_view(text).ends_with("ZSTD=5") || !has_lzf_plugin) continue;
     h5::class_registry classes;
     const h5::library_lock lock;
     BOOST_TEST_REQUIRE((classes.load(lz4_id) && classes.load(lzf_id)));

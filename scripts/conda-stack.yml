@@ -1,0 +1,21 @@
+# The current stack that scripts/conda-stack builds and tests on.
+channels: [conda-forge]
+dependencies:
+  - hdf5=2.*=nompi*
+  - mpich>=5
+  - libfabric>=2
+  - hdf5plugin
+  - gxx
+  - cmake
+  - ninja
+  - pkg-config
+  - fmt
+  - libdeflate
+  - zstd
+  - lz4-c
+  - liblzf
+  - zlib
+  - gmp
+  - cli11
+  - nlohmann_json
+  - libboost-devel
