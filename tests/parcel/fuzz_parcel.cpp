@@ -31,7 +31,32 @@ tree nested(const tree& root, const std::map<int, std::variant<char, std::vector
   return root;
 }
 
-/// The input is a run of messages, each after a byte that gives its length and source.
+/// Three numbers stand for the handlers' ids.
+std::uint64_t word(unsigned number) {
+  using wharf::detail::handler;
+  const std::array ids{handler<&plain>::id, handler<&viewing>::id, handler<&nested>::id};
+  return number - 0x90 < ids.size() ? ids[number - 0x90] : number;
+}
+
+/// Most fields are 64-bit words that take a byte of input, since a fuzzer would take long to guess
+/// all eight.
+std::vector<std::byte> with_fields(std::vector<std::byte> data, test::fuzz_script& script) {
+  wharf::output_archive out(data);
+  for (unsigned left = script.number() % 16; left > 0; --left) {
+    const unsigned tag = script.number();
+    if (tag < 0xa0) {
+      out(word(tag));
+    } else if (tag < 0xe0) {
+      const std::uint64_t id = word(script.number());
+      out(parcel_word(static_cast<wharf::detail::parcel_kind>(tag % 16), id, script.number()));
+    } else {
+      for (const std::byte each : script.take(tag % 8 + 1)) out(each);
+    }
+  }
+  return data;
+}
+
+/// The input is a run of messages: raw bytes, or a header and fields.
 class replay {
  public:
   explicit replay(test::fuzz_script* script) : script_(*script) {}
@@ -48,9 +73,7 @@ class replay {
       return wharf::message{ended_, {}};
     }
     const unsigned lead = script_.number();
-    wharf::message next{static_cast<rank_id>(1 + lead % 2), script_.take(lead / 2)};
-    name_handlers(next.data);
-    return next;
+    return wharf::message{static_cast<rank_id>(1 + lead % 2), next_message(lead / 2)};
   }
 
   static bool can_read(rank_id) { return true; }
@@ -64,13 +87,10 @@ class replay {
   static std::size_t reads_left(rank_id) { return 0; }
 
  private:
-  /// The ids 0xf0 to 0xf2 stand for real ones, which a fuzzer would take long to guess.
-  static void name_handlers(std::vector<std::byte>& data) {
-    using wharf::detail::handler;
-    const std::array ids{handler<&plain>::id, handler<&viewing>::id, handler<&nested>::id};
-    for (std::size_t place = 0; place + 8 <= data.size(); place += 8)
-      if (const auto alias = std::to_integer<std::size_t>(data[place]) - 0xf0; alias < ids.size())
-        std::memcpy(&data[place], &ids[alias], wharf::detail::id_bits / 8);
+  std::vector<std::byte> next_message(unsigned lead) {
+    if (lead >= 96) return script_.take(script_.number());
+    const wharf::detail::message_header header{0, lead >= 80 ? 1U : 0U, 0, lead & 7U};
+    return with_fields(wharf::to_bytes(header), script_);
   }
 
   test::fuzz_script& script_;
@@ -87,12 +107,12 @@ void run_collective(wharf::basic_port& port, unsigned which) {
   if (which == 4) wharf::first_nonempty(port, "");
 }
 
-void run_port(test::fuzz_script& script, unsigned collective) {
+void run_port(test::fuzz_script& script, unsigned collective, bool calls) {
   wharf::parcelport<replay> port({.rendezvous_size = 0, .parcel_limit = 64 * wharf::kib}, &script);
-  // Calls, an offer and a fence for the input to answer.
-  const auto first =
-      port.call<&nested>(1, tree{}, std::map<int, std::variant<char, std::vector<bool>>>{});
-  const auto second = port.call<&viewing>(1, std::string(5000, 'x'), std::span<const double>());
+  if (calls) {  // Tickets, an offer and a fence for the input to answer.
+    (void)port.call<&nested>(1, tree{}, std::map<int, std::variant<char, std::vector<bool>>>{});
+    (void)port.call<&viewing>(1, std::string(5000, 'x'), std::span<const double>());
+  }
   for (bool more = true; more;) {
     try {
       run_collective(port, std::exchange(collective, ~0U));
@@ -107,7 +127,7 @@ void run_port(test::fuzz_script& script, unsigned collective) {
 void run_start(test::fuzz_script& script) try {
   using blob = wharf::rendezvous::blob;
   const wharf::rendezvous job(1, 2, [&](const blob&) {
-    return wharf::from_bytes<std::vector<blob>>(script.take(script.number()));
+    return wharf::from_bytes<std::vector<blob>>(with_fields({}, script));
   });
   job.share([] { return std::vector<rank_id>(); });
 } catch (const wharf::error&) {  // NOLINT(bugprone-empty-catch): the input was refused.
@@ -118,7 +138,7 @@ void run_start(test::fuzz_script& script) try {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer fixes the name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* input, std::size_t size) {
   test::fuzz_script script(input, size);
-  const unsigned mode = script.number() % 8;
-  mode == 7 ? run_start(script) : run_port(script, mode);
+  const unsigned mode = script.number() % 16;
+  mode == 7 ? run_start(script) : run_port(script, mode % 8, mode >= 8);
   return 0;
 }

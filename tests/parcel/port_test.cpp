@@ -203,6 +203,21 @@ BOOST_AUTO_TEST_CASE(limits_are_named_when_they_are_passed) {
                 "at least 1024 bytes");
 }
 
+BOOST_AUTO_TEST_CASE(credit_and_the_send_limit_shrink_in_large_jobs) {
+  using namespace wharf::detail;
+  for (const auto& [size, credit_kib, limit_kib] :
+       {std::tuple(32, 1024U, 8192U), {64, 1024U, 4096U}, {128, 512U, 2048U}, {2048, 256U, 256U}}) {
+    endpoint_link<wharf::inproc_endpoint> endpoint(std::in_place, wharf::inproc_job(size), 0);
+    wharf::port_counters counters;
+    outbox out(endpoint, {}, counters);
+    BOOST_TEST(out.window() == charge(credit_kib * wharf::kib));
+    out[1].queued = limit_kib * wharf::kib - 1;
+    BOOST_TEST(out.has_room(out[1]));
+    ++out[1].queued;
+    BOOST_TEST(!out.has_room(out[1]));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_bootstrap_that_leaves_out_ranks_is_refused) {
   using blob = wharf::rendezvous::blob;
   const auto only_own = [](const blob& own) { return std::vector<blob>{own}; };

@@ -189,7 +189,8 @@ class collectives {
 
   /// With the lock. Whether nothing more from `peer` can run in this collective.
   bool has_left(rank_id peer) {
-    return port_.out_[peer].departed || (!port_.driver_ && port_.in_.has_left_early(peer));
+    return port_.out_[peer].departed ||
+           (port_.driver_ == nullptr && port_.in_.has_left_early(peer));
   }
 
   /// Returns once every parcel that this rank has sent has run.
@@ -248,7 +249,8 @@ class collectives {
       const bytes all = resize(have + step);
       read(peer, all.subspan(have, step));
       have += step;
-      if ((left -= step) > 0) continue;
+      left -= step;
+      if (left > 0) continue;
       if (all.size() != have) reject("is truncated");
       return all;
     }

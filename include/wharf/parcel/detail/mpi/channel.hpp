@@ -171,7 +171,8 @@ class mpi_channel {
     auto& [peer, region] = declined_.front();
     const std::size_t size = std::min<std::size_t>(region.size, longest_piece);
     discard(peer, region.key, size);
-    if ((region.size -= size) == 0) declined_.pop_front();
+    region.size -= size;
+    if (region.size == 0) declined_.pop_front();
   }
 
   void discard(rank_id peer, std::uint64_t tag, std::size_t size) {
