@@ -20,7 +20,7 @@ class alignas(16) counted_word {
 
   value load() const {
 #ifdef WHARF_THREAD_SANITIZER
-    return std::bit_cast<value>(__atomic_load_n(whole(), __ATOMIC_SEQ_CST));
+    return std::bit_cast<value>(__sync_val_compare_and_swap(whole(), both{0}, both{0}));
 #else
     // Every write changes the count, so the word belongs to a count that is the same on both sides.
     for (std::uint64_t count = half(1);;) {
