@@ -32,6 +32,13 @@ using wharf::detail::parcel_word;
 int twice(int number) { return 2 * number; }
 std::size_t size_of(std::span<const char> data) { return data.size(); }
 
+template <int Number>
+int constant() {
+  return Number;
+}
+int overloaded(int) { return 1; }
+int overloaded(char) { return 2; }
+
 void announced() { throw std::runtime_error("it ran"); }
 void unannounced() {}
 void namesake() {}
@@ -172,6 +179,10 @@ BOOST_AUTO_TEST_CASE(two_handlers_of_one_name_are_an_error) {
   wharf::detail::add_handler({&handler<&twice>::invoke, nullptr, handler<&namesake>::name()});
   test::inproc_port port;
   TEST_CONTAINS(error_of([&] { port.call<&namesake>(0).get(); }), "two handlers share the name");
+  TEST_CONTAINS(error_of([&] { port.call<&namesake>(0).get(); }), "::namesake");
+  BOOST_TEST(port.call<&constant<1>>(0).get() + port.call<&constant<10>>(0).get() == 11);
+  BOOST_TEST(port.call<static_cast<int (*)(int)>(&overloaded)>(0, 0).get() == 1);
+  BOOST_TEST(port.call<static_cast<int (*)(char)>(&overloaded)>(0, 'a').get() == 2);
 }
 
 BOOST_AUTO_TEST_CASE(parcels_are_read_from_the_rendezvous_size_on) {

@@ -2,10 +2,15 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 
+#include <cxxabi.h>
+
+#include <wharf/core/handle.hpp>
 #include <wharf/core/hash.hpp>
 #include <wharf/parcel/detail/wire.hpp>
 #include <wharf/parcel/endpoint.hpp>
@@ -28,6 +33,13 @@ struct handler_entry {
   const void* object_type;  ///< Null for a free function.
   std::string_view name;
   bool ambiguous = false;  ///< Two handlers have this id, so neither may run.
+
+  std::string readable_name() const {
+    const std::string text(name);
+    const unique_handle<char, std::free> plain(
+        abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr));
+    return plain ? plain.get() : text;
+  }
 };
 
 /// Filled before main() starts, and only read afterwards.
@@ -80,10 +92,11 @@ class handler_finder {
     if (found == handler_table().end())
       throw malformed_parcel(fmt::format("a parcel names the unknown handler {:#x}", id));
     const handler_entry& entry = found->second;
-    if (entry.ambiguous) fail("two handlers share the name {}", entry.name);
+    if (entry.ambiguous) fail("two handlers share the name {}", entry.readable_name());
     if (!entry.object_type) return {id, entry.invoke};
     const auto bound = objects_.find(entry.object_type);
-    if (bound == objects_.end()) fail("no object is bound for the handler {}", entry.name);
+    if (bound == objects_.end())
+      fail("no object is bound for the handler {}", entry.readable_name());
     return {id, entry.invoke, bound->second};
   }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -115,7 +116,14 @@ struct handler {
   using returned = std::remove_cvref_t<typename base::result>;
   using reply = typename received<returned>::type;
 
-  static std::string_view name() { return __PRETTY_FUNCTION__; }
+  static std::string_view name() {
+#ifdef __cpp_rtti
+    return typeid(handler).name();
+#else
+    return __PRETTY_FUNCTION__;  // It tells no overloads apart, and under clang no template's
+                                 // cases.
+#endif
+  }
 
   template <class... Values>
   static decltype(auto) apply([[maybe_unused]] void* target, Values&&... values) {
