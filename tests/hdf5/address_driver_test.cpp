@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include <wharf/hdf5/address_driver.hpp>
+#include <wharf/hdf5/read_only_driver.hpp>
 
 #include "support/folder.hpp"
 #include "support/h5_facts.hpp"
@@ -72,3 +73,15 @@ BOOST_AUTO_TEST_CASE(an_external_link_does_not_lead_back_into_the_file) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_FIXTURE_TEST_CASE(the_read_only_driver_reads_and_changes_nothing, in_folder) {
+  make_group(create_file(), "old");
+  const std::string before = read_file("in.h5");
+  {
+    const handle opened =
+        own(H5Fopen("in.h5", H5F_ACC_RDWR, h5::read_only_driver::new_access_list()));
+    BOOST_TEST(H5Lexists(opened, "old", H5P_DEFAULT) > 0);
+    make_group(opened, "new");
+  }
+  BOOST_TEST((read_file("in.h5") == before));
+}

@@ -143,7 +143,13 @@ BOOST_AUTO_TEST_CASE(references_of_hdf5_1_12_follow_their_targets) {
               H5T_STD_REF, refs.data());
     for (H5R_ref_t& each : refs) H5Rdestroy(&each);
   }
-  repack(asking("-f GZIP=1", {.verify = true}));
+  const auto long_ago = std::filesystem::last_write_time("other.h5") - std::chrono::hours(1);
+  std::filesystem::last_write_time("other.h5", long_ago);
+  {
+    const handle reader = open_file("other.h5");
+    repack(asking("-f GZIP=1", {.verify = true}));
+  }
+  BOOST_TEST((std::filesystem::last_write_time("other.h5") == long_ago));
   std::filesystem::remove("in.h5");
   refs = {};
   const handle file = open_file("out.h5");

@@ -12,11 +12,8 @@
 #include <sys/mman.h>
 
 #include <wharf/core/file.hpp>
+#include <wharf/hdf5/driver_class.hpp>
 #include <wharf/hdf5/library.hpp>
-
-#if H5_VERSION_GE(1, 13, 0)
-#include <H5FDdevelop.h>
-#endif
 
 namespace wharf::hdf5 {
 
@@ -91,14 +88,7 @@ class address_driver {
   }
 
   static H5FD_class_t driver_class() {
-    H5FD_class_t c{};
-#if H5_VERSION_GE(1, 13, 2)
-    c.version = H5FD_CLASS_VERSION;
-    c.value = 487;  // From the range left for private use.
-#endif
-    c.name = "wharf";
-    c.maxaddr = INT64_MAX;
-    c.fc_degree = H5F_CLOSE_WEAK;
+    H5FD_class_t c = new_driver_class("wharf", 487);
     c.fapl_size = sizeof(settings);
     // The targets of external links and virtual datasets inherit the driver, and must not get it.
     c.open = [](const char*, unsigned, hid_t access, haddr_t) -> H5FD_t* {
@@ -138,8 +128,6 @@ class address_driver {
       driver.attempt([&] { driver.target_.resize(driver.end_of_file_); });
       return 0;
     };
-    const H5FD_mem_t free_lists[] = H5FD_FLMAP_DICHOTOMY;  // NOLINT(modernize-avoid-c-arrays)
-    std::ranges::copy(free_lists, c.fl_map);
     return c;
   }
 

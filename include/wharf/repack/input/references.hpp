@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <wharf/hdf5/datatype.hpp>
+#include <wharf/hdf5/read_only_driver.hpp>
 #include <wharf/repack/input/catalog.hpp>
 
 namespace wharf::detail {
@@ -33,6 +34,12 @@ class open_targets {
     return object;
   }
 
+  /// The access list for the files of external references.
+  hid_t foreign_access() {
+    if (!foreign_access_.valid()) foreign_access_ = hdf5::read_only_driver::new_access_list();
+    return foreign_access_;
+  }
+
  private:
   handle& slot(hid_t file, haddr_t address) {
     if (kept_.size() > 256) kept_.clear();
@@ -40,6 +47,7 @@ class open_targets {
   }
 
   std::map<std::pair<hid_t, haddr_t>, handle> kept_;
+  handle foreign_access_;
 };
 
 /// One reference of any kind, in memory, that was read from `file`.
@@ -138,7 +146,7 @@ class reference {
 #if H5_VERSION_GE(1, 12, 0)
     if (kind_ != field_kind::reference || is_null() || is_local()) return;
     auto modern = hdf5::load<H5R_ref_t>(place_);
-    const hid_t target = H5Ropen_object(&modern, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t target = H5Ropen_object(&modern, targets_.foreign_access(), H5P_DEFAULT);
     std::memcpy(place_, &modern, sizeof modern);
     if (!handle::adopt(target).valid())
       fail("it refers into the file {}, which must be present for the reference to be copied",
