@@ -25,7 +25,8 @@ class repack_pipeline {
   /// thrown on all of them, as `wharf::error`, and leaves the pipeline fit to run again.
   repack_report run(const std::filesystem::path& in, const std::filesystem::path& out,
                     const repack_options& options = {}) {
-    return detail::run_session(port_, pool_, in, out, options, detail::dealer_of(partitioner_, port_));
+    return detail::run_session(port_, pool_, in, out, options,
+                               detail::dealer_of(partitioner_, port_));
   }
 
  private:

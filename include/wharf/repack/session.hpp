@@ -12,6 +12,7 @@
 #include <wharf/core/pending_file.hpp>
 #include <wharf/repack/copy/copy_loop.hpp>
 #include <wharf/repack/output/destination.hpp>
+#include <wharf/repack/plan/check_options.hpp>
 #include <wharf/repack/sharing.hpp>
 #include <wharf/repack/tracer.hpp>
 

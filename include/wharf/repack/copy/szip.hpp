@@ -25,7 +25,8 @@ class szip_coder {
       return filter.values[place] > 0 && filter.values[place] <= most;
     };
     return filter.id == H5Z_FILTER_SZIP && filter.values.size() == 4 && within(1, 32) &&
-           within(2, 64) && within(3, 4096) && library().compress && library().decompress;
+           within(2, 64) && within(3, 4096) && library().compress != nullptr &&
+           library().decompress != nullptr;
   }
 
   explicit szip_coder(const hdf5::filter_spec& filter)

@@ -10,8 +10,8 @@
 #include <wharf/core/pending_file.hpp>
 #include <wharf/core/stopwatch.hpp>
 #include <wharf/repack/output/output_writer.hpp>
+#include <wharf/repack/output/summary.hpp>
 #include <wharf/repack/plan/forecast.hpp>
-#include <wharf/repack/survey.hpp>
 #include <wharf/repack/verify/verifier.hpp>
 
 namespace wharf::detail {
