@@ -11,6 +11,13 @@ target_link_libraries(bench_inputs PUBLIC bench_support wharf::hdf5)
 add_executable(bench-repack main.cpp measure.cpp verify.cpp)
 target_link_libraries(bench-repack PRIVATE bench_inputs CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+if(TARGET repack_command)
+  add_executable(bench-repack-library library.cpp)
+  target_include_directories(bench-repack-library PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(bench-repack-library PRIVATE repack_command)
+  add_dependencies(bench-repack bench-repack-library)
+endif()
+
 # A program of its own, because one process cannot link both builds of libhdf5.
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)

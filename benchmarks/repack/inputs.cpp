@@ -22,6 +22,7 @@ struct recipe {
   hid_t file;
   samples::random_source random;
   double scale;
+  std::filesystem::path path;
 
   std::size_t bytes() const { return static_cast<std::size_t>(scale * 64 * wharf::mib); }
 };
@@ -182,6 +183,45 @@ void strings(recipe& r) {
   write_list(r.file, "x", string_type(H5T_VARIABLE), pointers, layout::chunked, 8192);
 }
 
+void big_endian(recipe& r) {
+  auto values = samples::indices(r.random, r.bytes() / 4);
+  check(H5Tconvert(H5T_NATIVE_INT32, H5T_STD_I32BE, values.size(), values.data(), nullptr,
+                   H5P_DEFAULT));
+  write_list(r.file, "x", H5T_STD_I32BE, values);
+}
+
+/// References to 16 small datasets, or to rows of them.
+template <H5R_type_t Kind>
+void references(recipe& r) {
+  constexpr bool regions = Kind == H5R_DATASET_REGION;
+  using stored = std::array<char, regions ? sizeof(hdset_reg_ref_t) : sizeof(hobj_ref_t)>;
+  std::vector<id> targets;
+  targets.reserve(16);
+  for (int i = 0; i < 16; ++i) {
+    write_list(r.file, std::to_string(i), H5T_NATIVE_INT16, samples::signal(r.random, 1000));
+    targets.emplace_back(H5Dopen2(r.file, std::to_string(i).c_str(), H5P_DEFAULT));
+  }
+  std::vector<stored> list(r.bytes() / 4096);
+  for (stored& each : list) {
+    const id& target = targets[r.random.integer(0, 15)];
+    const h5::slab rows = h5::select_rows(target, r.random.integer(0, 990), 5);
+    check(H5Rcreate(each.data(), target, ".", Kind, regions ? hid_t{rows.file} : H5I_INVALID_HID));
+  }
+  write_list(r.file, "x", regions ? H5T_STD_REF_DSETREG : H5T_STD_REF_OBJ, list,
+             layout::contiguous);
+}
+
+/// External links to files of 256 KiB, beside it.
+void linked(recipe& r) {
+  for (std::size_t i = 0; i <= r.bytes() >> 18; ++i) {
+    const std::string name = fmt::format("{}.{}", r.path.string(), i);
+    write_list(id{H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)}, "x",
+               H5T_NATIVE_INT16, samples::signal(r.random, 1 << 17));
+    check(H5Lcreate_external(name.c_str(), "/x", r.file, std::to_string(i).c_str(), H5P_DEFAULT,
+                             H5P_DEFAULT));
+  }
+}
+
 }  // namespace
 
 hsize_t frame_count(double scale) { return static_cast<hsize_t>(std::max(2.0, 260 * scale)); }
@@ -204,9 +244,13 @@ void write_input(const std::filesystem::path& file, const std::string& kind, std
       {"skewed", skewed},
       {"series", series},
       {"strings", strings},
+      {"big-endian", big_endian},
+      {"references", references<H5R_OBJECT>},
+      {"regions", references<H5R_DATASET_REGION>},
+      {"linked", linked},
   };
   const id created{H5Fcreate(file.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT)};
-  recipe r{created, samples::random_source{seed}, scale};
+  recipe r{created, samples::random_source{seed}, scale, std::filesystem::absolute(file)};
   writers.at(kind)(r);
   check(H5Fflush(created, H5F_SCOPE_LOCAL));
 }

@@ -24,6 +24,7 @@ struct options {
   fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
   bool csv = false;
   bool full = false;
+  bool features = false;
   std::uint64_t seed = 1;
   double scale = 1;
   std::vector<std::string> only;
@@ -36,6 +37,7 @@ struct options {
 void declare(CLI::App& app, options& chosen) {
   app.add_flag("--csv", chosen.csv, "Print id,ours,baseline,unit in place of the table");
   app.add_flag("--full", chosen.full, "Repeat more; add other tools and large inputs");
+  app.add_flag("--features", chosen.features, "Time the features that have no target instead");
   app.add_option("--seed", chosen.seed, "Of the inputs' shapes and values")->capture_default_str();
   app.add_option("--scale", chosen.scale, "Of the inputs' sizes and the time spent repeating")
       ->check(CLI::Range(0.001, 1000.0))
@@ -51,9 +53,12 @@ void declare(CLI::App& app, options& chosen) {
 
 plan choose_rows(const options& chosen) {
   plan rows = chosen.dir.empty() ? default_plan(chosen.scale) : folder_plan(chosen.dir);
-  if (chosen.full && chosen.dir.empty())
+  if (chosen.features)
+    rows = feature_plan(chosen.scale);
+  else if (chosen.full && chosen.dir.empty())
     std::ranges::move(further_plan(chosen.scale), std::back_inserter(rows));
-  for (planned_row& one : rows) one.seconds *= chosen.scale * (chosen.full ? 6 : 1);
+  for (planned_row& one : rows)
+    one.seconds *= (chosen.features ? 1 : chosen.scale) * (chosen.full ? 6 : 1);
   if (chosen.only.empty()) return rows;
 
   std::vector<std::string> ids;

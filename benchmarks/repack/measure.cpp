@@ -15,6 +15,7 @@ struct tool {
   command words;  ///< All but the two file names.
   fs::path output;
   bool times_itself = false;  ///< Prints `{"seconds": ...}`, which leaves start-up out.
+  bool then_h5diff = false;
 
   /// Clears the way for the command that it returns.
   command prepare(const fs::path& input) const {
@@ -26,6 +27,7 @@ struct tool {
     const command line = prepare(input);
     const stopwatch watch;
     const std::string printed = run(line);
+    if (then_h5diff) run({"h5diff", input, output});
     sync_to_disk(output);
     const double seconds = watch.seconds();
     return times_itself ? nlohmann::json::parse(printed).at("seconds").get<double>() : seconds;
@@ -44,7 +46,8 @@ tool our_tool(const workbench& bench, const request& asked, rival against) {
   const fs::path output = bench.folder / "ours.h5";
   if (against == rival::one_rank || against == rival::parallel_hdf5)
     return {our_ranks(bench, "2", asked), output, true};
-  return {command{bench.our_command} + asked.flags(), output};
+  const command check = against == rival::h5repack_and_h5diff ? command{"--verify"} : command{};
+  return {command{bench.our_command} + check + asked.flags(), output};
 }
 
 tool rival_tool(const workbench& bench, const request& asked, rival against) {
@@ -57,7 +60,8 @@ tool rival_tool(const workbench& bench, const request& asked, rival against) {
     case rival::parallel_hdf5:
       return {on_ranks("2", bench.collective_command), output, true};
     default:
-      return {command{"h5repack"} + asked.flags(), output};
+      return {command{"h5repack"} + asked.flags(), output, false,
+              against == rival::h5repack_and_h5diff};
   }
 }
 
@@ -68,7 +72,10 @@ fs::path input_file(const workbench& bench, const trial& work) {
     write_input(file, work.kind, bench.seed, work.scale);
     sync_to_disk(file);
   }
-  return file;
+  if (!work.stored_as) return file;
+  const tool maker{command{"h5repack"} + work.stored_as->flags(), bench.folder / "stored.h5"};
+  maker.time(file);
+  return maker.output;
 }
 
 double megabytes(const fs::path& file) { return static_cast<double>(fs::file_size(file)) / 1e6; }
@@ -89,6 +96,10 @@ measurement measure(const workbench& bench, const trial& work, rival against, do
     result.seconds =
         alternate([&] { return ours.time(input); }, [&] { return theirs.time(input); }, seconds);
     result.size_ratio = megabytes(ours.output) / megabytes(theirs.output);
+    if (work.like_the_rivals) {
+      verify_file(theirs.output, ours.output, {});
+      return result;
+    }
     if (against != rival::h5repack) verify_dataset(input, theirs.output, "x", work.asked);
   }
   verify_file(input, ours.output, work.asked);

@@ -13,7 +13,14 @@
 
 namespace bench {
 
-enum class rival : std::uint8_t { h5repack, one_rank, nccopy, parallel_hdf5, nobody };
+enum class rival : std::uint8_t {
+  h5repack,
+  h5repack_and_h5diff,
+  one_rank,
+  nccopy,
+  parallel_hdf5,
+  nobody
+};
 
 /// One input and what to do with it.
 struct trial {
@@ -22,6 +29,9 @@ struct trial {
   std::string kind;  ///< What `write_input` generates, unless `file` is set.
   double scale = 1;
   std::optional<std::filesystem::path> file = std::nullopt;
+  std::optional<request> stored_as = std::nullopt;  ///< What h5repack first makes of the input.
+  /// The output is checked against h5repack's, since the request changes more than the storage.
+  bool like_the_rivals = false;
 };
 
 struct planned_row {
@@ -102,6 +112,38 @@ inline plan further_plan(double scale) {
       {"transpose", {}, 0, {transposition(1.1 * scale), transposition(11 * scale)}, rival::nobody},
       {"memory-1x", {}, 0, arrays(usual, scale), rival::nobody},
       {"memory-10x", {}, 0, arrays(usual, 10 * scale), rival::nobody},
+  };
+}
+
+/// The features that no target covers.
+inline plan feature_plan(double scale) {
+  using namespace detail;
+  using texts = std::vector<std::string>;
+  const request none{texts{}};
+  const request szip{texts{"SZIP=16,NN"}};
+  const request bitshuffle{texts{"UD=32008,0,2,0,2"}};
+  request native = shuffled_gzip(1);
+  native.switches = {"-n"};
+  const auto row = [&](const char* id, const char* kind, const request& asked,
+                       const std::optional<request>& stored_as = std::nullopt,
+                       rival against = rival::h5repack) {
+    return planned_row{id, {}, 1, {{kind, asked, kind, scale, {}, stored_as, true}}, against};
+  };
+  return {
+      row("szip", "detector", szip),
+      row("unszip", "detector", none, szip),
+      row("bitshuffle", "detector", bitshuffle),
+      row("bitshuffle-to-gzip", "detector", gzip(1), bitshuffle),
+      row("lz4", "detector", {texts{"UD=32004,0,1,0"}}),
+      row("fletcher32", "detector", {texts{"FLET"}}),
+      row("scale-offset", "field", {texts{"SOFF=2,DS"}}),
+      row("scale-offset-gzip", "field", {texts{"SOFF=2,DS", "GZIP=4"}}),
+      row("native", "big-endian", native),
+      row("references", "references", {}),
+      row("regions", "regions", {}),
+      row("merge", "linked", {.switches = {"--merge"}}),
+      row("verify", "field", shuffled_gzip(6), {}, rival::h5repack_and_h5diff),
+      row("verify-copy", "gzipped", {}, {}, rival::h5repack_and_h5diff),
   };
 }
 

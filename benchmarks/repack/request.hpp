@@ -14,11 +14,12 @@ namespace bench {
 struct request {
   std::optional<std::vector<std::string>> filters = std::nullopt;  ///< As `-f` spells them.
   std::optional<h5::shape> chunk = std::nullopt;
+  std::vector<std::string> switches{};  ///< More options, for both tools.
 
   std::vector<std::string> flags() const {
-    std::vector<std::string> words;
+    std::vector<std::string> words = switches;
     if (filters) {
-      if (filters->empty()) words = {"-f", "NONE"};
+      if (filters->empty()) words.insert(words.end(), {"-f", "NONE"});
       for (const auto& filter : *filters) words.insert(words.end(), {"-f", filter});
     }
     if (chunk) words.insert(words.end(), {"-l", fmt::format("CHUNK={}", fmt::join(*chunk, "x"))});
