@@ -39,6 +39,9 @@ function(wharf_add_test name)
     set(tests ${name})
   endif()
   set_tests_properties(${tests} PROPERTIES TIMEOUT 240 ENVIRONMENT "${mpi_environment}")
+  if(arg_RANKS OR arg_LINK MATCHES "test_ports|test_processes")  # Ranks spin, and meet at fixed ports.
+    set_tests_properties(${tests} PROPERTIES RESOURCE_LOCK ranks)
+  endif()
 endfunction()
 
 # Under a sanitizer, code that is not optimised builds sooner. These would then run for minutes.

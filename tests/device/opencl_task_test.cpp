@@ -114,13 +114,14 @@ BOOST_AUTO_TEST_CASE(counted_results_survive_an_eviction_within_their_batch) {
   device_only_pool<> pool{opencl_backend(devices(1, {.memory_limit = 4 * array_bytes}))};
   for (std::uint32_t round = 0; round < 20; ++round) {  // Timed tasks share a batch.
     const words from = counting(2 * round + 1);
-    const words kept(2 * array_length);
+    constexpr std::size_t twice = std::size_t{2} * array_length;
+    const words kept(twice);
     const words counts(array_length / 16);
     wharf::task_pool tasks;
     tasks.feed(kernels.task("keep_odd", {array_length, 16}, in(from),
                             out(kept).slice(0, array_length).counted_by(counts), out(counts),
                             wharf::local_memory{64}));
-    tasks.feed(add(in(words(2 * array_length)), inout(words(2 * array_length))));
+    tasks.feed(add(in(words(twice)), inout(words(twice))));
     tasks.feed(kernels.task("blend", {array_length, 16, array_length}, in(from),
                             out(kept).partial(), 0U - std::uint32_t{array_length}, 0U, 0U));
     pool.enqueue(tasks);

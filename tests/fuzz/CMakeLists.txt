@@ -7,5 +7,7 @@ target_compile_definitions(fuzz-chunk-index PRIVATE FUZZING_BUILD_MODE_UNSAFE_FO
 wharf_add_fuzzer(fuzz-filters filters.cpp wharf::codec wharf::hdf5 ZLIB::ZLIB)
 
 wharf_add_fuzzer(fuzz-options options.cpp wharf::core CLI11::CLI11)
-target_sources(fuzz-options PRIVATE ${PROJECT_SOURCE_DIR}/examples/repack/command_line.cpp)
+if(WHARF_BUILD_FUZZERS)
+  target_sources(fuzz-options PRIVATE ${PROJECT_SOURCE_DIR}/examples/repack/command_line.cpp)
+endif()
 target_include_directories(fuzz-options PRIVATE ${PROJECT_SOURCE_DIR}/examples)

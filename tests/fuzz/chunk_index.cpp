@@ -90,9 +90,9 @@ std::set<hsize_t> write_chunks(hid_t data, const sample& made, input& recipe) {
   const coords counts = h5::tile_counts(made.space.extent, made.chunk);
   std::set<hsize_t> written;
   coords origin;
-  for (std::uint64_t i = 0; i < count; ++i) {
-    h5::tile_origin(*written.insert(random() % h5::volume(counts)).first, counts, made.chunk,
-                    origin);
+  const hsize_t chunks = h5::volume(counts);
+  for (std::uint64_t i = 0; i < count && chunks > 0; ++i) {
+    h5::tile_origin(*written.insert(random() % chunks).first, counts, made.chunk, origin);
     const std::vector<hsize_t> values(h5::volume(made.chunk), random());
     h5::check(H5Dwrite_chunk(data, H5P_DEFAULT, 0, origin.data(), values.size(), values.data()),
               action);

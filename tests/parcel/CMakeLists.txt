@@ -11,5 +11,5 @@ wharf_add_fuzzer(fuzz-datagram fuzz_datagram.cpp wharf::parcel)
 if(WHARF_BUILD_EXAMPLES)
   add_test(NAME test-parcel-examples
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${MPIEXEC_EXECUTABLE})
-  set_tests_properties(test-parcel-examples PROPERTIES TIMEOUT 120 ENVIRONMENT "${mpi_environment}")
+  set_tests_properties(test-parcel-examples PROPERTIES TIMEOUT 120 RESOURCE_LOCK ranks ENVIRONMENT "${mpi_environment}")
 endif()

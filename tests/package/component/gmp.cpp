@@ -1,6 +1,7 @@
 #include <vector>
 
 #include <wharf/gmp.hpp>
+#include <wharf/parcel.hpp>
 
 int main() try {
   wharf::parcelport<wharf::inproc_endpoint> port;
