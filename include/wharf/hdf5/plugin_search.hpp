@@ -25,7 +25,7 @@ inline const H5Z_class2_t* find_plugin(H5Z_filter_t id) {
     for (const auto& entry : std::filesystem::directory_iterator(path, unreadable)) {
       const std::string name = entry.path().filename();
       if (!name.starts_with("lib") || name.find(".so") == std::string::npos) continue;
-      // Some bring OpenMP's runtime, which leaks each time that it is unloaded.
+      // Some bring OpenMP's runtime, which leaks each time that it is loaded.
       void* const library = dlopen(entry.path().c_str(), RTLD_LAZY | RTLD_NODELETE);
       if (!library) continue;
       const auto type = reinterpret_cast<H5PL_type_t (*)()>(dlsym(library, "H5PLget_plugin_type"));
