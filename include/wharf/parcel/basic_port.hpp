@@ -129,7 +129,7 @@ class basic_port {
       collectives_.broadcast(data, root);
       if (rank() != root) value = from_bytes<T>(data);
     }
-    engine_.throw_deferred();
+    collectives_.throw_deferred();
   }
 
   /// Collective, and a barrier. Folds the ranks' values with `combine`, from left to right in rank
@@ -145,7 +145,7 @@ class basic_port {
       });
     });
     T sum = detail::result_of<T>(outcome, 0);
-    engine_.throw_deferred();
+    collectives_.throw_deferred();
     return sum;
   }
 
@@ -157,20 +157,20 @@ class basic_port {
     std::vector<T> values;
     values.reserve(static_cast<std::size_t>(size()));
     while (std::ssize(values) < size()) values.push_back(in.next<T>());
-    engine_.throw_deferred();
+    collectives_.throw_deferred();
     return values;
   }
 
   /// Collective. On return, every parcel that any rank sent before its call has run.
   void barrier() {
     collectives_.any(false);
-    engine_.throw_deferred();
+    collectives_.throw_deferred();
   }
 
   /// Collective. On return, so has every parcel that those caused, replies included.
   void quiesce() {
     collectives_.quiesce();
-    engine_.throw_deferred();
+    collectives_.throw_deferred();
   }
 
  protected:

@@ -81,6 +81,12 @@ class collectives {
     }
   }
 
+  /// Throws the oldest error that had no call to go back to, if there was one when the last
+  /// collective ended. A progress thread may since have run what was sent after it.
+  void throw_deferred() {
+    if (has_error_) port_.throw_deferred();
+  }
+
   /// Makes sure that the endpoint would notice the loss of `peer`.
   void watch(rank_id peer) {
     port_.locked([&] {
@@ -146,6 +152,7 @@ class collectives {
       port_.locked([&] {
         port_.out_.next_epoch();
         port_.in_.in_collective = false;
+        has_error_ = !port_.errors_.empty() || port_.breakdown_ != nullptr;
         if (port_.in_.waiting() || !port_.out_.idle()) port_.wake();
       });
     });
@@ -302,6 +309,7 @@ class collectives {
   std::atomic<bool> watches_all_ = false;
   blob opening_;  // A value's length and first bytes, on their way.
   std::exception_ptr failure_;
+  bool has_error_ = false;
 
   // Under the engine's lock.
   std::set<rank_id> unfenced_;
