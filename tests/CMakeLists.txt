@@ -39,6 +39,9 @@ function(wharf_add_test name)
     set(tests ${name})
   endif()
   set_tests_properties(${tests} PROPERTIES TIMEOUT 240 ENVIRONMENT "${mpi_environment}")
+  if(arg_RANKS)  # Open MPI leaks, from modules that it has unloaded by the time they could be named.
+    set_tests_properties(${tests} PROPERTIES ENVIRONMENT_MODIFICATION LSAN_OPTIONS=set:detect_leaks=0)
+  endif()
   if(arg_RANKS OR arg_LINK MATCHES "test_ports|test_processes")  # Ranks spin, and meet at fixed ports.
     set_tests_properties(${tests} PROPERTIES RESOURCE_LOCK ranks)
   endif()
