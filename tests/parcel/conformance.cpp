@@ -192,6 +192,26 @@ void collectives_carry_large_values_from_any_root(basic_port& port) {
     EXPECT_ERROR(port.all_reduce(0, [](int, int) { return refuse("no sum"); }), "no sum");
 }
 
+void long_and_short_values_meet_in_one_collective(basic_port& port) {
+  const auto join = [](numbers left, const numbers& right) {
+    left.insert(left.end(), right.begin(), right.end());
+    return left;
+  };
+  for (const rank_id parity : {0, 1}) {
+    std::vector<numbers> values;
+    for (rank_id rank = 0; rank < port.size(); ++rank)
+      values.push_back(run_from(static_cast<unsigned>(rank), rank % 2 == parity ? 70'000 : 3));
+    const numbers& own = values[static_cast<std::size_t>(port.rank())];
+    EXPECT(port.all_gather(own) == values);
+    EXPECT(port.all_reduce(own, join) ==
+           std::accumulate(values.begin(), values.end(), numbers(), join));
+    EXPECT(port.all_reduce(own, [](const numbers&, numbers last) { return last; }) ==
+           values.back());
+    const auto fails = [](const numbers&, const numbers&) -> numbers { wharf::fail("no sum"); };
+    if (port.size() > 1) EXPECT_ERROR(port.all_reduce(own, fails), "no sum");
+  }
+}
+
 void long_spans_are_not_copied(basic_port& port, bool reads) {
   const wharf::port_counters before = port.counters();
   port.barrier();
@@ -256,6 +276,7 @@ void check_any_port(basic_port& port, bool reads) {
   any_thread_may_send(port);
   quiesce_covers_what_handlers_send(port);
   collectives_carry_large_values_from_any_root(port);
+  long_and_short_values_meet_in_one_collective(port);
   long_spans_are_not_copied(port, reads);
   a_handler_that_throws_loses_no_later_parcel(port);
 }

@@ -40,9 +40,24 @@ int overloaded(int) { return 1; }
 int overloaded(char) { return 2; }
 
 void announced() { throw std::runtime_error("it ran"); }
+void too_late() { throw std::runtime_error("too late"); }
 void unannounced() {}
 void namesake() {}
 [[maybe_unused]] void never_called() { wharf::register_handler<&announced>(); }
+
+/// On a slow rank, reading one takes until `arrive` has run.
+struct patient_value {
+  static void arrive() { arrived = true; }
+  friend void serialize(auto& archive, patient_value& self) {
+    archive(self.content);
+    if constexpr (std::is_same_v<decltype(archive), wharf::input_archive&>)
+      while (is_slow_rank && !arrived) std::this_thread::yield();
+  }
+
+  int content = 0;
+  static inline std::atomic<bool> arrived = false;
+  static inline thread_local bool is_slow_rank = false;
+};
 
 wharf::detail::message_header header(message_kind kind, bool next_epoch = false) {
   return {0, next_epoch ? 1U : 0U, 0, static_cast<std::uint32_t>(kind) & 7U};
@@ -133,11 +148,16 @@ BOOST_AUTO_TEST_CASE(collectives_hold_for_every_size_of_tree) {
       const std::string& own = names[static_cast<std::size_t>(port.rank())];
       EXPECT(port.all_gather(own) == names);
       EXPECT(wharf::first_nonempty(port, own) == "x" && wharf::first_nonempty(port, "").empty());
+      const std::string lengthy(200'000, static_cast<char>(port.rank()));
+      EXPECT(wharf::first_nonempty(port, port.rank() == size - 1 ? lengthy : "") ==
+             std::string(lengthy.size(), static_cast<char>(size - 1)));
     }));
 }
 
 BOOST_AUTO_TEST_CASE(long_values_are_gathered_from_both_halves_of_the_tree) {
-  const auto value_of = [](rank_id rank) { return std::string(5 * wharf::mib, "abc"[rank]) + "."; };
+  const auto value_of = [](rank_id rank) {
+    return std::pair(std::string(5 * wharf::mib, "abc"[rank]), '.');  // So that it is serialized.
+  };
   all_succeed(test::on_ranks(3, [&](basic_port& port) {
     const std::vector expected{value_of(0), value_of(1), value_of(2)};
     EXPECT(port.all_gather(value_of(port.rank())) == expected);
@@ -151,6 +171,30 @@ BOOST_AUTO_TEST_CASE(a_failed_collective_leaves_no_value_for_the_next) {
     int value = 2;
     EXPECT_ERROR(port.broadcast(value, 2), "rank 1 has left");
   }));
+}
+
+BOOST_AUTO_TEST_CASE(the_error_of_a_later_parcel_stays_out_of_an_earlier_collective) {
+  all_succeed(test::on_ranks(2,
+                             [](basic_port& port) {
+                               patient_value::is_slow_rank = port.rank() == 0;
+                               port.all_gather(patient_value{});
+                               if (port.rank() == 0) {
+                                 EXPECT_ERROR(port.barrier(), "too late");
+                                 return;
+                               }
+                               port.post<&too_late>(0);
+                               port.post<&patient_value::arrive>(0);
+                               port.barrier();
+                             },
+                             {.progress_thread = true}));
+}
+
+BOOST_AUTO_TEST_CASE(a_long_value_does_not_wait_for_a_rank_that_has_left) {
+  for (const rank_id absent : {0, 1})
+    all_succeed(test::on_ranks(4, [&](basic_port& port) {
+      if (port.rank() != absent)
+        EXPECT_ERROR(wharf::first_nonempty(port, std::string(200'000, 'x')), "has left");
+    }));
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_gives_up_a_collective_and_leaves_is_not_waited_for) {

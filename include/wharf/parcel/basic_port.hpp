@@ -6,9 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include <wharf/parcel/detail/collectives.hpp>
 #include <wharf/parcel/detail/handlers.hpp>
-#include <wharf/parcel/detail/outcome.hpp>
+#include <wharf/parcel/detail/value_collectives.hpp>
 #include <wharf/parcel/future.hpp>
 #include <wharf/parcel/port_options.hpp>
 
@@ -119,16 +118,7 @@ class basic_port {
   /// Collective. Gives every rank the `value` of `root`, which may be of any size.
   template <class T>
   void broadcast(T& value, rank_id root = 0) {
-    const bool gives = rank() == root && size() > 1;
-    if constexpr (detail::PlainSequence<T, output_archive>) {
-      T items = gives ? value : T{};  // Handlers may use `value` meanwhile.
-      collectives_.broadcast(items, root);
-      if (rank() != root) value = std::move(items);
-    } else {
-      blob data = gives ? to_bytes(value) : blob{};
-      collectives_.broadcast(data, root);
-      if (rank() != root) value = from_bytes<T>(data);
-    }
+    detail::broadcast_value(collectives_, value, root);
     collectives_.throw_deferred();
   }
 
@@ -136,15 +126,7 @@ class basic_port {
   /// order, and gives all the result.
   template <class T, class Combine>
   T all_reduce(const T& value, Combine combine) {
-    const blob outcome = collectives_.reduce(to_bytes(value), [&](const_bytes all) {
-      return detail::outcome_of([&] {
-        input_archive in(all);
-        T sum = in.next<T>();
-        for (rank_id peer = 1; peer < size(); ++peer) sum = combine(std::move(sum), in.next<T>());
-        return sum;
-      });
-    });
-    T sum = detail::result_of<T>(outcome, 0);
+    T sum = detail::reduce_values(collectives_, value, combine);
     collectives_.throw_deferred();
     return sum;
   }
@@ -152,11 +134,7 @@ class basic_port {
   /// Collective, and a barrier. Gives all the ranks' values, in rank order.
   template <class T>
   std::vector<T> all_gather(const T& value) {
-    const blob all = collectives_.join(to_bytes(value));
-    input_archive in(all);
-    std::vector<T> values;
-    values.reserve(static_cast<std::size_t>(size()));
-    while (std::ssize(values) < size()) values.push_back(in.next<T>());
+    std::vector<T> values = detail::gather_values(collectives_, value);
     collectives_.throw_deferred();
     return values;
   }
@@ -191,7 +169,6 @@ class basic_port {
 
  private:
   friend detail::network_words;
-  using blob = detail::collectives::blob;
 
   std::unique_ptr<detail::link> link_;
   mutable detail::engine engine_;

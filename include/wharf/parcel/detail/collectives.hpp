@@ -26,14 +26,18 @@ class collectives {
     port.on_collective_parcel_ = [this](rank_id source, const parcel& next) { take(source, next); };
   }
 
+  rank_id rank() const { return rank_; }
+  rank_id size() const { return size_; }
+
   /// For a vector or string of plain items.
   template <class Items>
   void broadcast(Items& items, rank_id root) {
     broadcast(std::as_bytes(std::span(items)), resizer_of(items), root);
   }
 
-  /// Gives all ranks what `finish` makes, on rank 0, of their bytes joined in rank order.
-  blob reduce(blob data, const std::function<blob(const_bytes)>& finish) {
+  /// Gives all ranks what `finish` makes, on rank 0, of their bytes joined in rank order. Where a
+  /// rank has `held` bytes, `finish` must `fetch` them.
+  blob reduce(blob data, const std::function<blob(const_bytes)>& finish, const_bytes held = {}) {
     run([&] {
       fence();
       gather(data, size_);
@@ -41,9 +45,21 @@ class collectives {
         data = finish(data);
       else
         give(parent(rank_), data);
+      if (rank_ > 0 && !held.empty()) {
+        collect(0, resizer_of(data));  // Its turn.
+        give(0, held);
+      }
       spread(data, resizer_of(data), 0, size_);
     });
     return data;
+  }
+
+  /// Rank 0's own items are left as they are.
+  template <class Items>
+  void fetch(Items& items, rank_id source) {
+    if (source == 0) return;
+    give(source, {});
+    collect(source, resizer_of(items));
   }
 
   /// Gives all ranks their bytes joined in rank order. The heads of the tree's two halves swap
