@@ -63,8 +63,6 @@ class buffer_pool {
   }
 
  private:
-  static constexpr std::size_t huge_page = 2 * mib;
-
   bytes take(std::size_t size) {
     if (size > PTRDIFF_MAX) throw std::bad_alloc();  // Rounding it up could wrap.
     const std::size_t capacity = footprint(std::max<std::size_t>(size, 1));

@@ -11,6 +11,7 @@ using const_bytes = std::span<const std::byte>;
 
 inline constexpr std::size_t kib = 1024;
 inline constexpr std::size_t mib = 1024 * kib;
+inline constexpr std::size_t huge_page = 2 * mib;
 
 /// Returns the end of the copy. In libstdc++ 12, `std::ranges::copy` would go byte by byte.
 inline std::byte* copy_bytes(const_bytes from, std::byte* to) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -18,7 +20,7 @@ namespace wharf {
 struct file_identity {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
-  bool operator==(const file_identity&) const = default;
+  auto operator<=>(const file_identity&) const = default;
 };
 
 inline file_identity identity_of(const struct stat& status) {
@@ -96,6 +98,11 @@ class file {
   void read(std::uint64_t offset, bytes out) const {
     if (read_some(offset, out) != out.size())
       fail("{} is truncated: it ends before byte {}", name_, offset + out.size());
+  }
+
+  /// Reads zeros past the end of the file.
+  void read_padded(std::uint64_t offset, bytes out) const {
+    std::ranges::fill(out.subspan(read_some(offset, out)), std::byte{});
   }
 
   void write(std::uint64_t offset, const_bytes in) const {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstring>
 #include <exception>
-#include <new>
 #include <string>
 #include <utility>
 #include <vector>
@@ -119,7 +118,8 @@ class address_driver {
     };
     c.write = [](H5FD_t* file, H5FD_mem_t, hid_t, haddr_t offset, std::size_t size,
                  const void* in) -> herr_t {
-      return self(file).write(offset, {static_cast<const std::byte*>(in), size});
+      return status_of(
+          [&] { self(file).write(offset, {static_cast<const std::byte*>(in), size}); });
     };
     c.truncate = [](H5FD_t* file, hid_t, hbool_t closing) -> herr_t {
       address_driver& driver = self(file);
@@ -148,7 +148,7 @@ class address_driver {
 
   herr_t read(haddr_t offset, bytes out) noexcept {
     try {
-      std::ranges::fill(out.subspan(target_.read_some(offset, out)), std::byte{});
+      target_.read_padded(offset, out);
     } catch (...) {
       failure_ = std::current_exception();
       return -1;
@@ -161,11 +161,11 @@ class address_driver {
     return 0;
   }
 
-  herr_t write(haddr_t offset, const_bytes in) noexcept try {
+  void write(haddr_t offset, const_bytes in) {
     end_of_file_ = std::max(end_of_file_, offset + in.size());
     if (in.data() == marker_) {
       noted_ = {offset, in.size()};
-      return 0;
+      return;
     }
     attempt([&] { target_.write(offset, in); });
     unsynced_ += in.size();
@@ -174,9 +174,6 @@ class address_driver {
       target_.start_sync(0, offset);
     }
     if (failure_) unwritten_.emplace_back(offset, std::vector<std::byte>(in.begin(), in.end()));
-    return 0;
-  } catch (const std::bad_alloc&) {
-    return -1;
   }
 
   std::uint64_t noted(std::uint64_t size) {

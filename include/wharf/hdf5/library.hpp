@@ -73,6 +73,15 @@ Result check(Result result, std::string_view action) {
   fail("cannot {}: {}", action, last_error());
 }
 
+/// Runs `action` for a callback of libhdf5, through which no exception may pass.
+template <class Action>
+herr_t status_of(const Action& action) noexcept try {
+  action();
+  return 0;
+} catch (...) {
+  return -1;
+}
+
 /// Sole owner of an identifier of any kind.
 class handle {
  public:

@@ -51,15 +51,6 @@ inline std::string file_name_of(hid_t object) {
                    "get a file's name");
 }
 
-/// Runs `action` for a callback of libhdf5, through which no exception may pass.
-template <class Action>
-herr_t status_of(const Action& action) noexcept try {
-  action();
-  return 0;
-} catch (...) {
-  return -1;
-}
-
 struct link {
   std::string name;
   H5L_type_t type = H5L_TYPE_HARD;

@@ -11,7 +11,7 @@
 
 namespace wharf::hdf5 {
 
-/// The filter's class, from a library on libhdf5's plugin path. The library stays loaded.
+/// The filter's class, from a library on libhdf5's plugin path. Libraries stay loaded.
 inline const H5Z_class2_t* find_plugin(H5Z_filter_t id) {
   unsigned enabled = 0;
   unsigned folders = 0;
@@ -25,8 +25,8 @@ inline const H5Z_class2_t* find_plugin(H5Z_filter_t id) {
     for (const auto& entry : std::filesystem::directory_iterator(path, unreadable)) {
       const std::string name = entry.path().filename();
       if (!name.starts_with("lib") || name.find(".so") == std::string::npos) continue;
-      // Some bring OpenMP's runtime, which leaks each time that it is loaded.
-      void* const library = dlopen(entry.path().c_str(), RTLD_LAZY | RTLD_NODELETE);
+      // None is closed: some bring OpenMP's runtime, which leaks each time that it is loaded.
+      void* const library = dlopen(entry.path().c_str(), RTLD_LAZY);
       if (!library) continue;
       const auto type = reinterpret_cast<H5PL_type_t (*)()>(dlsym(library, "H5PLget_plugin_type"));
       const auto info = reinterpret_cast<const void* (*)()>(dlsym(library, "H5PLget_plugin_info"));
@@ -34,7 +34,6 @@ inline const H5Z_class2_t* find_plugin(H5Z_filter_t id) {
         const auto* const filter = static_cast<const H5Z_class2_t*>(info());
         if (filter && filter->id == id) return filter;
       }
-      dlclose(library);
     }
   }
   return nullptr;

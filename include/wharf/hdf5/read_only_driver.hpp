@@ -1,12 +1,12 @@
 #pragma once
 
-#include <algorithm>
+#include <compare>
 #include <cstddef>
 #include <utility>
 
 #include <wharf/core/file.hpp>
 #include <wharf/hdf5/driver_class.hpp>
-#include <wharf/hdf5/objects.hpp>
+#include <wharf/hdf5/library.hpp>
 
 namespace wharf::hdf5 {
 
@@ -26,9 +26,8 @@ class read_only_driver {
       return 0;
     };
     c.cmp = [](const H5FD_t* a, const H5FD_t* b) {
-      return self(a).key() == self(b).key()
-                 ? 0
-                 : 1 - 2 * static_cast<int>(self(a).key() < self(b).key());
+      const auto order = identity_of(self(a).status) <=> identity_of(self(b).status);
+      return static_cast<int>(std::is_gt(order)) - static_cast<int>(std::is_lt(order));
     };
     c.get_eoa = [](const H5FD_t* each, H5FD_mem_t) { return self(each).end_of_allocation; };
     c.set_eoa = [](H5FD_t* each, H5FD_mem_t, haddr_t end) -> herr_t {
@@ -40,9 +39,7 @@ class read_only_driver {
     };
     c.read = [](H5FD_t* each, H5FD_mem_t, hid_t, haddr_t offset, std::size_t size, void* data) {
       const bytes out(static_cast<std::byte*>(data), size);
-      return status_of([&] {
-        std::ranges::fill(out.subspan(self(each).source.read_some(offset, out)), std::byte{});
-      });
+      return status_of([&] { self(each).source.read_padded(offset, out); });
     };
     c.write = [](H5FD_t*, H5FD_mem_t, hid_t, haddr_t, std::size_t, const void*) { return 0; };
 
@@ -56,7 +53,6 @@ class read_only_driver {
   struct open_file : H5FD_t {
     explicit open_file(file opened)
         : H5FD_t(), source(std::move(opened)), status(source.status()) {}
-    std::pair<dev_t, ino_t> key() const { return {status.st_dev, status.st_ino}; }
 
     file source;
     struct stat status;

@@ -1,8 +1,8 @@
 #pragma once
 
-// The way into the bulk of the pipeline, which depends on no policy and takes most of a minute to
-// compile. With WHARF_SEPARATE_ENGINE defined, a program compiles engine.ipp once, as a source
-// file; the CMake target wharf::repack sees to both. Otherwise it is inline, like all the rest.
+// The way into the bulk of the pipeline, which depends on no policy and is slow to compile. With
+// WHARF_SEPARATE_ENGINE defined, a program compiles engine.ipp once, as a source file; the CMake
+// target wharf::repack sees to both. Otherwise it is inline, like all the rest.
 
 #include <filesystem>
 

@@ -11,7 +11,6 @@
 namespace wharf::detail {
 
 [[gnu::noinline]] inline void ask_for_huge_pages(void* data, std::size_t size) {
-  constexpr std::size_t huge_page = 2 * mib;
   const std::size_t lead = (0 - reinterpret_cast<std::uintptr_t>(data)) % huge_page;
   madvise(static_cast<std::byte*>(data) + lead, (size - lead) / huge_page * huge_page,
           MADV_HUGEPAGE);
