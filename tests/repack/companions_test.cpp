@@ -101,6 +101,28 @@ BOOST_AUTO_TEST_CASE(merge_takes_more_files_than_may_be_open_and_knows_them_agai
     BOOST_TEST(numbers_of(fmt::format("b{}", i)) == numbers_of("x", fmt::format("part{}.h5", i)));
 }
 
+BOOST_AUTO_TEST_CASE(a_merged_file_is_read_past_its_user_block_and_must_not_change) {
+  {
+    const handle other = create_file("other.h5", H5F_LIBVER_LATEST,
+                                     [](hid_t list) { ok(H5Pset_userblock(list, 1024)); });
+    make_dataset(other, "flat", {.extent = {90, 70}});
+    make_dataset(other, "tiled", {.extent = {90, 70}, .chunk = {32, 9}, .tune = gzip(1)});
+    external_link(create_file(), "g", "other.h5", "/");
+  }
+  for (const char* text : {"", "-f SHUF", "-l CHUNK=7x7"}) {
+    repack(asking(text, {.merge = true}), {.ranks = 2});
+    for (const std::string name : {"flat", "tiled"})
+      BOOST_TEST(numbers_of("g/" + name) == numbers_of(name, "other.h5"));
+  }
+  wharf::repack_options options{.merge = true};
+  const auto touched = std::filesystem::last_write_time("other.h5");
+  options.progress = [&, calls = 0](const wharf::repack_progress&) mutable {
+    std::filesystem::last_write_time("other.h5", touched + std::chrono::seconds(++calls));
+    return true;
+  };
+  TEST_CONTAINS(error_of([&] { repack(options); }), "other.h5 changed while it was being read");
+}
+
 BOOST_AUTO_TEST_CASE(a_source_that_many_mappings_share_is_followed_once) {
   {
     const handle file = create_file();

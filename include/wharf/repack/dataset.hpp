@@ -59,6 +59,9 @@ struct storage {
   }
 };
 
+/// What a dataset's offsets point into. Only rank 0 can read any but the input.
+enum class whereabouts : std::uint8_t { input, merged_file, library };
+
 struct dataset {
   index object = 0;
   index source = 0;  ///< In the table of storage forms, like `target`.
@@ -67,8 +70,7 @@ struct dataset {
   std::vector<stored_chunk> chunks;
   std::uint64_t offset = 0;  ///< Of contiguous data.
   std::uint64_t stored_bytes = 0;
-  /// The offsets point into the input file. If not, only libhdf5 on rank 0 can read the values.
-  bool direct = false;
+  whereabouts found_in = whereabouts::library;
 
   wharf::route route = route::no_data;
   /// Each chunk is decoded again after encoding, and must come out the same.
@@ -80,7 +82,7 @@ struct dataset {
 
   friend void serialize(auto& archive, dataset& self) {
     archive(self.object, self.source, self.target, self.space, self.chunks, self.offset,
-            self.stored_bytes, self.direct, self.route, self.check_round_trip, self.check_sums,
+            self.stored_bytes, self.found_in, self.route, self.check_round_trip, self.check_sums,
             self.needs_btree);
   }
 };

@@ -9,12 +9,20 @@
 
 namespace wharf::detail {
 
-/// Reads, for rank 0's workers, the datasets whose bytes only libhdf5 can find. Thread-safe: each
-/// call takes the library lock.
+/// Reads, for rank 0's workers, the datasets that are in merged files, or whose bytes only libhdf5
+/// can find. Thread-safe: each call into libhdf5 takes the library lock.
 class library_source {
  public:
   library_source(const catalog& input, std::size_t cache_bytes)
       : input_(input), cache_bytes_(cache_bytes) {}
+
+  /// Reads from the merged file that holds `d`. `kept` is the caller's, and saves opening it again.
+  void read_merged(const dataset& d, std::uint64_t offset, bytes out, file& kept) const {
+    const index place = input_.objects[d.object].file;
+    if (kept.name() != input_.files.name(place)) kept = file(input_.files.name(place), O_RDONLY);
+    kept.read(offset, out);
+    input_.files.require_unchanged(place);
+  }
 
   /// Returns the chunk's filter mask.
   std::uint32_t read_chunk(const dataset& d, const coords& origin, bytes out) {

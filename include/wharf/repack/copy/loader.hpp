@@ -83,23 +83,24 @@ class loader {
     const storage& source = context_.table.source(d);
     // Index nodes lie among the chunks.
     const std::uint64_t widest_gap = out.empty() && !fetched ? 8 * kib : 0;
+    const bool located = d.found_in != whereabouts::library;
     while (!chunks.empty()) {
       const std::uint64_t start = chunks[0].offset;
       std::uint64_t end = start + chunks[0].size;
       std::size_t count = 1;
-      for (; d.direct && count < chunks.size() && chunks[count].offset - end <= widest_gap &&
+      for (; located && count < chunks.size() && chunks[count].offset - end <= widest_gap &&
              chunks[count].offset + chunks[count].size - start <= longest_read;
            ++count)
         end = chunks[count].offset + chunks[count].size;
 
       const bytes run = out.empty() ? stored_.resize(end - start) : out.first(end - start);
       if (!out.empty()) out = out.subspan(run.size());
-      if (d.direct) read_input(start, run);
+      if (located) read_input(d, start, run);
       for (const stored_chunk& chunk : chunks.first(count)) {
         about_chunk(d.space.extent, source.chunk, chunk.number, [&] {
           const std::uint32_t skipped =
-              d.direct ? chunk.skipped
-                       : context_.library->read_chunk(d, chunk_box(d, chunk).start, run);
+              located ? chunk.skipped
+                      : context_.library->read_chunk(d, chunk_box(d, chunk).start, run);
           visit(chunk, chunk_view{run.subspan(chunk.offset - start, chunk.size), skipped});
         });
       }
@@ -129,9 +130,9 @@ class loader {
     if (source.is_chunked()) return load_chunks(d, area, out);
     const bytes read =
         source.type == target.type ? out : stored_.resize(volume(area.size, source.element_size));
-    if (d.direct) {
+    if (d.found_in != whereabouts::library) {
       for_each_run(d, source, area, [&](extent run, std::uint64_t to) {
-        read_input(run.offset, read.subspan(to, run.size));
+        read_input(d, run.offset, read.subspan(to, run.size));
       });
     } else {
       fill_with(read, source.background());
@@ -145,7 +146,9 @@ class loader {
  private:
   static constexpr std::uint64_t longest_read = mib;
 
-  void read_input(std::uint64_t offset, bytes out) const {
+  void read_input(const dataset& d, std::uint64_t offset, bytes out) {
+    if (d.found_in == whereabouts::merged_file)
+      return context_.library->read_merged(d, offset, out, merged_);
     fetched ? fetched->read(offset, out) : context_.input.read(offset, out);
   }
 
@@ -172,6 +175,7 @@ class loader {
   copy_context& context_;
   chunk_coder& coder_;
   buffer stored_;
+  file merged_;
   std::uint64_t decoded_ = 0;
 };
 

@@ -79,8 +79,9 @@ inline hdf5::values read_fill(hid_t open_dataset, const storage& form, const typ
   return fill;
 }
 
-/// Fills in where the values of an open dataset are stored. `d.space` is already set.
-inline void locate_values(hid_t open_dataset, haddr_t header,
+/// Fills in where the values of an open dataset are stored. `d.space` is already set. Returns
+/// whether they can be read from `image`.
+inline bool locate_values(hid_t open_dataset, haddr_t header,
                           const std::optional<hdf5::format::image>& image, const storage& form,
                           dataset& d) {
   const std::uint64_t logical_bytes = volume({d.space.elements()}, form.element_size);
@@ -89,14 +90,16 @@ inline void locate_values(hid_t open_dataset, haddr_t header,
       fail("its chunk shape does not fit its extent");
     const hdf5::chunk_grid grid{d.space, form.chunk, form.chunk_bytes()};
     auto listed = image ? hdf5::read_chunk_index(*image, header, grid) : std::nullopt;
-    d.direct = listed.has_value();
     d.chunks = listed ? std::move(*listed) : hdf5::probe_chunks(open_dataset, grid);
     for (const stored_chunk& chunk : d.chunks) d.stored_bytes += chunk.size;
-  } else if (!form.is_elsewhere()) {
-    d.stored_bytes = H5Dget_storage_size(open_dataset);
-    d.direct = form.layout == layout_kind::contiguous && image && d.stored_bytes == logical_bytes;
-    if (d.direct && d.stored_bytes > 0) d.offset = H5Dget_offset(open_dataset);
+    return listed.has_value();
   }
+  if (form.is_elsewhere()) return false;
+  d.stored_bytes = H5Dget_storage_size(open_dataset);
+  if (form.layout != layout_kind::contiguous || !image || d.stored_bytes != logical_bytes)
+    return false;
+  if (d.stored_bytes > 0) d.offset = H5Dget_offset(open_dataset);
+  return true;
 }
 
 /// Whether there is anything to read.

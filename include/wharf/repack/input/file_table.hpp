@@ -36,8 +36,8 @@ class file_table {
     if (numbered != by_number_.end()) return numbered->second;
     struct stat status{};  // libhdf5 numbers a file anew when it is reopened.
     if (stat(hdf5::file_name_of(object).c_str(), &status) != 0) return no_index;
-    const auto found = by_inode_.find({status.st_dev, status.st_ino});
-    return found == by_inode_.end() ? no_index : found->second;
+    const auto found = by_identity_.find(identity_of(status));
+    return found == by_identity_.end() ? no_index : found->second;
   }
 
   /// The same, but a new file is added.
@@ -50,7 +50,7 @@ class file_table {
     by_number_[hdf5::key_of(object).file] = place;
     if (!added.image) return place;
     added.status = added.image->source.status();
-    by_inode_[{added.status->st_dev, added.status->st_ino}] = place;
+    by_identity_[identity_of(*added.status)] = place;
     if (place != 0) close_later(place);
     return place;
   }
@@ -59,7 +59,7 @@ class file_table {
     member& each = files_[place];
     if (each.id.valid()) return each.id;
     each.id = handle(H5Fopen(each.name.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), "open " + each.name);
-    require_unchanged(each.name, *each.status);
+    require_unchanged(place);
     close_later(place);
     return each.id;
   }
@@ -69,6 +69,11 @@ class file_table {
     member& each = files_[place];
     if (each.status && !each.image) each.image = hdf5::image_of(id(place));
     return each.image;
+  }
+
+  /// For a plain file. Once all files are added, this and `name` need no lock.
+  void require_unchanged(index place) const {
+    detail::require_unchanged(files_[place].name, *files_[place].status);
   }
 
  private:
@@ -92,7 +97,7 @@ class file_table {
   mutable std::deque<member> files_;
   mutable std::deque<index> closable_;
   std::map<unsigned long, index> by_number_;
-  std::map<std::pair<dev_t, ino_t>, index> by_inode_;
+  std::map<file_identity, index> by_identity_;
 };
 
 }  // namespace wharf::detail

@@ -103,8 +103,8 @@ class object_reader {
     d.space = hdf5::shape_of(handle(H5Dget_space(id), "read its extent"));
     d.source = d.target =
         input_.table.intern(storage_of(creation_list, input_.types, input_.types.intern(type)));
-    locate_values(id, about.address, input_.files.image(about.file), input_.table.source(d), d);
-    d.direct = d.direct && about.file == 0;
+    if (locate_values(id, about.address, input_.files.image(about.file), input_.table.source(d), d))
+      d.found_in = about.file == 0 ? whereabouts::input : whereabouts::merged_file;
     about.detail = static_cast<index>(input_.table.datasets.size());
     input_.table.datasets.push_back(std::move(d));
   }

@@ -83,7 +83,7 @@ class schedule {
     for (const bool direct : {false, true}) {
       for (index place = 0; place < table.datasets.size(); ++place) {
         const dataset& d = table.datasets[place];
-        if (d.direct == direct && work_in(d) > 0)
+        if ((d.found_in == whereabouts::input) == direct && work_in(d) > 0)
           add_dataset(place, d.space.elements() > split_elements);
       }
       if (!direct) {
