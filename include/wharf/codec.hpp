@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wharf/codec/bitshuffle.hpp>
 #include <wharf/codec/deflate.hpp>
 #include <wharf/codec/fletcher32.hpp>
 #include <wharf/codec/inflate.hpp>

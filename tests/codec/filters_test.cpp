@@ -109,6 +109,46 @@ BOOST_AUTO_TEST_CASE(lz4_checks_every_length_in_a_frame) {
   check_edit(15, 0, "does not decode");
 }
 
+BOOST_AUTO_TEST_CASE(bitshuffle_matches_its_definition_and_comes_back) {
+  sampler random(7);
+  for (const std::size_t width : {1U, 2U, 3U, 4U, 8U, 21U, 100U}) {
+    for (const std::size_t count : {0U, 7U, 8U, 9U, 24U, 135U, 1000U, 8203U}) {
+      for (const std::size_t block : {8U, 40U, 1024U}) {
+        BOOST_TEST_INFO_SCOPE(count << " elements of " << width << " in blocks of " << block);
+        const buffer data = random.noise(count * width).data;
+        BOOST_REQUIRE(bitshuffled(data, {width, block, false}) ==
+                      plainly_bitshuffled(data, width, block));
+        for (const bool lz4 : {false, true}) {
+          buffer out(data.size() + 3);
+          out.resize(codec::bitshuffle_decompress(bitshuffled(data, {width, block, lz4}), out,
+                                                  {width, lz4 ? 0 : block, lz4}));
+          BOOST_REQUIRE(out == data);
+        }
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(bitshuffle_checks_its_arguments_and_every_length_in_a_frame) {
+  check_fails([] { bitshuffled(buffer(9), {2}); }, "9 bytes as elements of 2");
+  check_fails([] { bitshuffled(buffer(8), {0}); }, "elements of 0");
+  check_fails([] { bitshuffled(buffer(8), {1, 12}); }, "blocks of 12 elements");
+  const buffer frame = bitshuffled(buffer(606), {2, 128});
+  buffer out(606);
+  for (std::size_t size = 0; size < frame.size(); ++size)
+    check_fails([&] { codec::bitshuffle_decompress(std::span(frame).first(size), out, {2}); },
+                "cut short");
+  const auto check_edit = [&](std::size_t at, int value, const char* cause) {
+    buffer edited = frame;
+    edited.at(at) = static_cast<std::byte>(value);
+    check_fails([&] { codec::bitshuffle_decompress(edited, out, {2}); }, cause);
+  };
+  check_edit(0, 0x80, "needs an output");
+  check_edit(7, 1, "as elements of 2");
+  check_edit(8, 0xff, "cannot take blocks");
+  check_edit(11, 16, "does not decode");
+}
+
 BOOST_AUTO_TEST_CASE(lzf_refuses_4_gib_rather_than_take_a_part) {
   wharf::buffer_pool pool(0);
   wharf::buffer untouched(pool);

@@ -8,6 +8,7 @@
 
 #include <zlib.h>
 
+#include <wharf/codec/bitshuffle.hpp>
 #include <wharf/codec/deflate.hpp>
 #include <wharf/codec/lz4.hpp>
 #include <wharf/codec/shuffle.hpp>
@@ -73,6 +74,28 @@ inline buffer plainly_shuffled(const buffer& data, std::size_t element_size) {
   const std::size_t count = data.size() / element_size;
   for (std::size_t i = 0; i < count * element_size; ++i)
     planes[i % element_size * count + i / element_size] = data[i];
+  return planes;
+}
+
+inline buffer bitshuffled(wharf::const_bytes data,
+                          const wharf::codec::bitshuffle_options& options) {
+  buffer frame(wharf::codec::bitshuffle_bound(data.size(), options));
+  frame.resize(wharf::codec::bitshuffle_compress(data, frame, options));
+  return frame;
+}
+
+inline buffer plainly_bitshuffled(const buffer& data, std::size_t width, std::size_t block_size) {
+  buffer planes = data;
+  const std::size_t end = data.size() / width / 8 * 8;
+  std::fill_n(planes.begin(), end * width, std::byte{});
+  for (std::size_t i = 0; i < end; ++i) {
+    const std::size_t first = i / block_size * block_size;
+    const std::size_t count = std::min(block_size, end - first);
+    for (std::size_t bit = 0; bit < 8 * width; ++bit) {
+      const std::byte value = data[i * width + bit / 8] >> bit % 8 & std::byte{1};
+      planes[first * width + (bit * count + i - first) / 8] |= value << i % 8;
+    }
+  }
   return planes;
 }
 

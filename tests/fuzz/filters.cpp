@@ -87,7 +87,7 @@ void check_fletcher32(const buffer& in, bool mended) {
 }  // namespace
 
 void run(input given) {
-  const std::uint64_t format = given.number() % 7;
+  const std::uint64_t format = given.number() % 8;
   const auto number = static_cast<unsigned>(given.number(2));
   if (given.rest.empty()) return;
   const buffer data(given.rest.begin(), given.rest.end());
@@ -106,6 +106,10 @@ void run(input given) {
     check_format({lzf_id, 0, {4, 261, number}}, data, frame, number);
   } else if (format == 5) {
     check_fletcher32(data, number % 2 == 0);
+  } else if (format == 6) {
+    const filter_spec filter{bitshuffle_id, 0, {0, 3, 1 + number % 5, number / 256 * 8, 2}};
+    if (data.size() % filter.values[2] == 0)
+      check_format(filter, data, bitshuffled(data, bitshuffle_settings(filter).value()), number);
   } else {
     const auto elements = decoded({H5Z_FILTER_SHUFFLE, 0, {number}}, data, data.size());
     require(plainly_shuffled(elements.value(), std::max(number, 1U)) == data);

@@ -90,6 +90,36 @@ BOOST_FIXTURE_TEST_CASE(plugins_work_in_and_out_and_keep_their_parameters, with_
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(bitshuffle_on_every_thread_agrees_with_its_plugin, with_plugins) {
+  const auto first_chunk = [](const char* name) {
+    const handle data = own(H5Dopen2(open_file(name), "x", H5P_DEFAULT));
+    const hsize_t origin = 0;
+    hsize_t size = 0;
+    ok(H5Dget_chunk_storage_size(data, &origin, &size));
+    std::vector<std::byte> stored(size);
+    h5::read_stored_chunk(data, &origin, stored);
+    return stored;
+  };
+  // The last has as many values as the plugin stores of its own, which they must not be taken for.
+  for (const std::vector<unsigned>& values :
+       {std::vector<unsigned>{}, {64}, {0, 2}, {24, 2}, {0, 2, 1}}) {
+    for (const hid_t type : {H5T_NATIVE_UCHAR, H5T_STD_I16BE, H5T_NATIVE_DOUBLE}) {
+      make_dataset(create_file(), "x",
+                   {{25'000}, {10'003}, type, {}, plugin(bitshuffle_id, values)});
+      repack_same(asking("-f NONE"), {.out = "plain.h5"});
+      repack_same({.filters = {wharf::plugin_filter{bitshuffle_id, values}}}, {.in = "plain.h5"});
+      BOOST_TEST((storage_of("x").parameters == storage_of("x", "in.h5").parameters));
+      if (values.size() < 2) BOOST_TEST((first_chunk("out.h5") == first_chunk("in.h5")));
+    }
+  }
+  for (const char* text : {"-f UD=32008,0,0 -f GZIP=1", "-f UD=32008,0,2,0,2 -f UD=307,0,1,5",
+                           "-f UD=307,0,1,5 -f UD=32008,1,2,0,2", "-f FLET -f UD=32008,1,0"}) {
+    repack_same(asking(text), {.in = "plain.h5", .out = "in.h5"});
+    repack_same(asking("-f NONE"));
+  }
+  TEST_CONTAINS(refusal(asking("-f FLET -f UD=32008,0,0"), {.in = "plain.h5"}), "elements of 8");
+}
+
 BOOST_FIXTURE_TEST_CASE(zfp_keeps_its_header_and_is_rechunked_only_if_reversible, with_plugins) {
   make_dataset(create_file("plain.h5"), "x",
                {.extent = {64, 48}, .chunk = {16, 16}, .type = H5T_NATIVE_INT});

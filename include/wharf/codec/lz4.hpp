@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <climits>
 #include <cstddef>
+#include <utility>
 
 #include <lz4.h>
 
@@ -23,11 +25,22 @@ inline std::size_t lz4_block_size(std::size_t size, std::size_t requested) {
   return std::min({size, block_size, std::size_t{LZ4_MAX_INPUT_SIZE}});
 }
 
+/// Returns the size written.
+inline std::size_t put_lz4_header(bytes out, std::size_t size, std::size_t block_size) {
+  store_big_endian(out.data(), 8, size);
+  store_big_endian(out.data() + 8, 4, block_size);
+  return lz4_header_size;
+}
+
+/// Returns the size written, or 0 if `out` is too short.
+inline std::size_t lz4_encode_block(const_bytes block, bytes out) {
+  return static_cast<std::size_t>(
+      LZ4_compress_default(reinterpret_cast<const char*>(block.data()),
+                           reinterpret_cast<char*>(out.data()), static_cast<int>(block.size()),
+                           static_cast<int>(std::min<std::size_t>(out.size(), INT_MAX))));
+}
+
 inline void lz4_decode_block(const_bytes block, bytes out) {
-  if (block.size() == out.size()) {
-    copy_bytes(block, out.data());
-    return;
-  }
   if (out.size() > LZ4_MAX_INPUT_SIZE || block.size() > LZ4_COMPRESSBOUND(out.size()))
     fail("the LZ4 frame is damaged: a block of {} bytes cannot decode to {}", block.size(),
          out.size());
@@ -37,6 +50,18 @@ inline void lz4_decode_block(const_bytes block, bytes out) {
                           size) != size)
     fail("the LZ4 frame is damaged: a block does not decode to its {} bytes", size);
 }
+
+/// Takes the parts of a frame off its front.
+struct lz4_reader {
+  const_bytes rest;
+
+  const_bytes take(std::size_t size) {
+    if (rest.size() < size) fail("the LZ4 frame is cut short by {} bytes", size - rest.size());
+    return std::exchange(rest, rest.subspan(size)).first(size);
+  }
+  std::size_t number(std::size_t size) { return load_big_endian(take(size).data(), size); }
+  const_bytes block() { return take(number(lz4_prefix_size)); }
+};
 
 }  // namespace detail
 
@@ -51,18 +76,14 @@ inline std::size_t lz4_bound(std::size_t size, std::size_t block_size) {
 inline std::size_t lz4_compress(const_bytes in, bytes out, std::size_t block_size) {
   detail::require_room(out, lz4_bound(in.size(), block_size), "LZ4");
   block_size = detail::lz4_block_size(in.size(), block_size);
-  detail::store_big_endian(out.data(), 8, in.size());
-  detail::store_big_endian(out.data() + 8, 4, block_size);
-  std::size_t written = detail::lz4_header_size;
+  std::size_t written = detail::put_lz4_header(out, in.size(), block_size);
   for (std::size_t done = 0; done < in.size(); done += block_size) {
-    const int size = static_cast<int>(std::min(block_size, in.size() - done));
-    std::byte* block = out.data() + written + detail::lz4_prefix_size;
-    auto stored = static_cast<std::size_t>(
-        LZ4_compress_default(reinterpret_cast<const char*>(in.data() + done),
-                             reinterpret_cast<char*>(block), size, size - 1));
+    const const_bytes block = in.subspan(done, std::min(block_size, in.size() - done));
+    const bytes room = out.subspan(written + detail::lz4_prefix_size);
+    std::size_t stored = detail::lz4_encode_block(block, room.first(block.size() - 1));
     if (stored == 0) {
-      stored = static_cast<std::size_t>(size);
-      copy_bytes(in.subspan(done, stored), block);
+      stored = block.size();
+      copy_bytes(block, room.data());
     }
     detail::store_big_endian(out.data() + written, detail::lz4_prefix_size, stored);
     written += detail::lz4_prefix_size + stored;
@@ -72,22 +93,19 @@ inline std::size_t lz4_compress(const_bytes in, bytes out, std::size_t block_siz
 
 /// Returns the size written. Bytes after the last block are ignored.
 inline std::size_t lz4_decompress(const_bytes in, bytes out) {
-  const auto take = [&in](std::size_t size) {
-    if (in.size() < size) fail("the LZ4 frame is cut short by {} bytes", size - in.size());
-    const const_bytes taken = in.first(size);
-    in = in.subspan(size);
-    return taken;
-  };
-  const auto take_number = [&](std::size_t size) {
-    return detail::load_big_endian(take(size).data(), size);
-  };
-  const std::size_t size = take_number(8);
-  const std::size_t block_size = take_number(4);
+  detail::lz4_reader frame{in};
+  const std::size_t size = frame.number(8);
+  const std::size_t block_size = frame.number(4);
   detail::require_room(out, size, "the LZ4 frame");
   if (block_size == 0 && size != 0) fail("the LZ4 frame is damaged: its block size is 0");
-  for (std::size_t done = 0; done < size; done += block_size)
-    detail::lz4_decode_block(take(take_number(detail::lz4_prefix_size)),
-                             out.subspan(done, std::min(block_size, size - done)));
+  for (std::size_t done = 0; done < size; done += block_size) {
+    const const_bytes stored = frame.block();
+    const bytes block = out.subspan(done, std::min(block_size, size - done));
+    if (stored.size() == block.size())
+      copy_bytes(stored, block.data());
+    else
+      detail::lz4_decode_block(stored, block);
+  }
   return size;
 }
 

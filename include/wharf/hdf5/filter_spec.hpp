@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,15 @@ struct filter_spec {
   unsigned flags = H5Z_FLAG_OPTIONAL;
   std::vector<unsigned> values{};
   std::string name{};
+  /// What to create a dataset with, where the filter then works `values` out from it.
+  std::optional<std::vector<unsigned>> given{};
 
   /// Whether both turn the same bytes into the same bytes.
   bool operator==(const filter_spec& other) const {
     return id == other.id && values == other.values;
   }
   friend void serialize(auto& archive, filter_spec& self) {
-    archive(self.id, self.flags, self.values, self.name);
+    archive(self.id, self.flags, self.values, self.name, self.given);
   }
 };
 

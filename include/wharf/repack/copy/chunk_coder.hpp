@@ -34,17 +34,18 @@ class chunk_coder {
                      bytes hint = {}) {
     const std::size_t size = form.chunk_bytes();
     const std::size_t library = library_end(form.filters, stored.skipped);
+    if (library == 0) {
+      const const_bytes data = undo(form, stored, first, hint);
+      if (data.size() != size) fail("it decodes to {} bytes in place of {}", data.size(), size);
+      return data;
+    }
     try {
-      const const_bytes data = undo(form, stored, std::max(first, library), hint);
-      if (library == 0 && data.size() != size)
-        fail("it decodes to {} bytes in place of {}", data.size(), size);
-      if (library == 0) return data;
+      const const_bytes data = undo(form, stored, library, {});
       stored.data = data;
       for (std::size_t place = library; place < form.filters.size(); ++place)
         stored.skipped |= 1U << place;
-    } catch (const error&) {
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch): libhdf5 then undoes them all.
       // A foreign filter's output may outgrow the room that was guessed for it.
-      if (library == 0) throw;
     }
     const bytes out = hint.empty() ? spare(stored.data, size) : hint;
     scratch_.decode(form, stored.data, stored.skipped, out);
@@ -72,7 +73,7 @@ class chunk_coder {
     return in;
   }
 
-  /// Throws unless `encoded`, decodes to `plain`.
+  /// Throws unless `encoded` decodes to `plain`.
   void require_round_trip(const storage& form, const_bytes plain, chunk_view encoded) {
     chunk_coder other(memory_, scratch_);
     const_bytes again;

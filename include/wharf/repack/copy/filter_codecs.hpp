@@ -7,8 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 
+#include <wharf/codec/bitshuffle.hpp>
 #include <wharf/codec/deflate.hpp>
 #include <wharf/codec/fletcher32.hpp>
 #include <wharf/codec/inflate.hpp>
@@ -23,8 +25,10 @@ namespace wharf::detail {
 
 inline constexpr H5Z_filter_t lzf_id = 32000;
 inline constexpr H5Z_filter_t lz4_id = 32004;
+inline constexpr H5Z_filter_t bitshuffle_id = 32008;
 inline constexpr H5Z_filter_t zstd_id = 32015;
 
+/// Whether wharf can set the filter up and run it with no help from libhdf5.
 inline bool has_codec(const filter_spec& filter) {
   switch (filter.id) {
     case H5Z_FILTER_SHUFFLE:
@@ -40,6 +44,25 @@ inline bool has_codec(const filter_spec& filter) {
   }
 }
 
+/// What a stored bitshuffle filter does, if it is one that the codec can run. Its plugin stores its
+/// version and the element size before a user's two values.
+inline std::optional<codec::bitshuffle_options> bitshuffle_settings(const filter_spec& filter) {
+  if (filter.id != bitshuffle_id || filter.values.size() < 3) return std::nullopt;
+  constexpr unsigned with_lz4 = 2;
+  const unsigned width = filter.values[2];
+  const unsigned block = filter.values.size() > 3 ? filter.values[3] : 0;
+  const unsigned method = filter.values.size() > 4 ? filter.values[4] : 0;
+  if (width == 0 || block % 8 != 0 || std::max(block, 128U) > LZ4_MAX_INPUT_SIZE / width ||
+      (method != 0 && method != with_lz4))
+    return std::nullopt;
+  return codec::bitshuffle_options{width, block, method == with_lz4};
+}
+
+/// Also true of the filters that wharf can run once libhdf5 has worked out their stored values.
+inline bool runs_on_any_thread(const filter_spec& filter) {
+  return has_codec(filter) || szip_coder::can_run(filter) || bitshuffle_settings(filter);
+}
+
 inline bool is_skipped(std::uint32_t mask, std::size_t place) { return (mask >> place & 1) != 0; }
 
 /// Whether wharf can run every filter that the mask `skipped` leaves.
@@ -53,9 +76,7 @@ inline bool has_codecs(std::span<const filter_spec> filters, std::uint32_t skipp
 /// from there on.
 inline std::size_t library_end(std::span<const filter_spec> filters, std::uint32_t skipped = 0) {
   std::size_t end = filters.size();
-  while (end > 0 && (is_skipped(skipped, end - 1) || has_codec(filters[end - 1]) ||
-                     szip_coder::can_run(filters[end - 1])))
-    --end;
+  while (end > 0 && (is_skipped(skipped, end - 1) || runs_on_any_thread(filters[end - 1]))) --end;
   return end;
 }
 
@@ -74,6 +95,8 @@ inline std::size_t encoded_bound(std::span<const filter_spec> filters, std::size
       size = codec::zstd_coder::bound(size);
     else if (filter.id == lz4_id)
       size = codec::lz4_bound(size, first_value(filter, 0));
+    else if (const auto settings = bitshuffle_settings(filter))
+      size = codec::bitshuffle_bound(size, *settings);
     else if (filter.id != H5Z_FILTER_SHUFFLE && filter.id != lzf_id)
       size += size / 8 + 4 * kib;
   }
@@ -126,6 +149,12 @@ inline std::size_t encode_with(std::span<const filter_spec> filters, std::size_t
         fail("SZIP cannot make it smaller (a filter with flag 1 is skipped where it fails)");
       return size;
     }
+    case bitshuffle_id: {
+      const codec::bitshuffle_options settings = bitshuffle_settings(filter).value();
+      if (in.size() % settings.element_size != 0 && (filter.flags & H5Z_FLAG_OPTIONAL) != 0)
+        return 0;
+      return codec::bitshuffle_compress(in, out, settings);
+    }
     case lz4_id:
       return codec::lz4_compress(in, out, first_value(filter, 0));
     default:
@@ -159,6 +188,8 @@ inline std::size_t decode_with(const filter_spec& filter, const_bytes in, bytes 
       return thread_coders::get().zstd.decompress(in, out);
     case H5Z_FILTER_SZIP:
       return szip_coder(filter).decompress(in, out);
+    case bitshuffle_id:
+      return codec::bitshuffle_decompress(in, out, bitshuffle_settings(filter).value());
     case lz4_id:
       return codec::lz4_decompress(in, out);
     default:

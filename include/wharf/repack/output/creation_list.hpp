@@ -26,9 +26,11 @@ inline handle creation_list(const storage& form, hid_t type) {
     check(H5Pset_layout(list, H5D_COMPACT), "set the layout");
   if (form.unfiltered_edges)
     check(H5Pset_chunk_opts(list, H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS), "set the chunk options");
-  for (const filter_spec& filter : form.filters)
-    check(H5Pset_filter(list, filter.id, filter.flags, filter.values.size(), filter.values.data()),
+  for (const filter_spec& filter : form.filters) {
+    const std::vector<unsigned>& values = filter.given ? *filter.given : filter.values;
+    check(H5Pset_filter(list, filter.id, filter.flags, values.size(), values.data()),
           "set a filter");
+  }
   apply_fill_settings(list, form, type);
   return list;
 }

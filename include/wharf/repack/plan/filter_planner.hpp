@@ -17,8 +17,7 @@ namespace wharf::detail {
 class filter_planner {
  public:
   struct outcome {
-    std::vector<filter_spec> accepted;  ///< To create the dataset with.
-    std::vector<filter_spec> stored;    ///< The same, with the parameters that they end up with.
+    std::vector<filter_spec> accepted;
     std::vector<std::string> refusals;
   };
 
@@ -33,17 +32,15 @@ class filter_planner {
     for (const filter_spec& wanted : std::exchange(form.filters, {})) {
       form.filters.push_back(wanted);
       try {
-        result.stored = settle(form);
+        result.accepted = settle(form);
       } catch (const error& cause) {
         result.refusals.push_back(
             fmt::format("{} is left out ({})", describe(wanted), cause.what()));
         form.filters.pop_back();
       }
     }
-    result.accepted = form.filters;
-    for (std::size_t i = 0; i < result.stored.size(); ++i)
-      if (has_codec(result.stored[i]) || szip_coder::can_run(result.stored[i]))
-        result.accepted[i] = result.stored[i];
+    for (std::size_t i = 0; i < result.accepted.size(); ++i)
+      if (!has_codec(result.accepted[i])) result.accepted[i].given = form.filters[i].values;
     return result;
   }
 
@@ -65,9 +62,8 @@ class filter_planner {
   /// The settings that a user would have given to get a stored pipeline. Throws if it is lossy
   /// whatever the values.
   static std::vector<filter_spec> as_asked(std::vector<filter_spec> filters) {
-    constexpr H5Z_filter_t bitshuffle_id = 32008;  // Stores its version and the element size first.
-    constexpr H5Z_filter_t zfp_id =
-        32013;  // Stores its version, then a header with the chunk shape.
+    // ZFP stores its version, then a header with the chunk shape.
+    constexpr H5Z_filter_t zfp_id = 32013;
     for (filter_spec& filter : filters) {
       if (filter.id == bitshuffle_id && filter.values.size() >= 3)
         filter.values.erase(filter.values.begin(), filter.values.begin() + 3);

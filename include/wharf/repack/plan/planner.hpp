@@ -226,7 +226,7 @@ class planner {
             describe(source.filters));
       warn(d, refusal);
     }
-    if (target.is_chunked() && same_chunks && outcome.stored == source.filters) return;
+    if (target.is_chunked() && same_chunks && outcome.accepted == source.filters) return;
     changed.filters = outcome.accepted;
     target = std::move(changed);
     d.check_round_trip =
