@@ -146,9 +146,13 @@ class inbox {
   }
 
   source& source_of(lane& from) {
-    auto& state = sources_[static_cast<std::size_t>(from.peer)];
-    if (!state) state = std::make_unique<source>(source{from, buffer(memory_)});
-    return *state;
+    const auto& state = sources_[static_cast<std::size_t>(from.peer)];
+    return state ? *state : add_source(from);
+  }
+
+  [[gnu::noinline]] source& add_source(lane& from) {
+    return *(sources_[static_cast<std::size_t>(from.peer)] =
+                 std::make_unique<source>(source{from, buffer(memory_)}));
   }
 
   bool must_wait(const_bytes data) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -41,12 +40,8 @@ class outbox {
   }
 
   lane& operator[](rank_id peer) {
-    if (lane* const known = find(peer)) return *known;
-    check_rank(peer, link_.size);
-    auto& made = lanes_[static_cast<std::size_t>(peer)] = std::make_unique<lane>();
-    made->peer = peer;
-    known_.push_back(made.get());
-    return *made;
+    lane* const known = find(peer);
+    return known ? *known : add_lane(peer);
   }
 
   const std::vector<lane*>& known() const { return known_; }
@@ -70,10 +65,9 @@ class outbox {
 
   /// Sends a parcel by itself if nothing is ahead of it, and returns whether it did.
   bool send_alone(lane& to, const parcel& next) {
-    std::array<std::byte, 256> small;
-    if (!to.drained() || next.wire_size() > small.size()) return false;
-    next.write(small.data());
-    if (!transmit(to, message_kind::parcels, epoch_, {small.data(), next.wire_size()}))
+    if (!to.drained() || next.wire_size() > lone_.size()) return false;
+    next.write(lone_.data());
+    if (!transmit(to, message_kind::parcels, epoch_, {lone_.data(), next.wire_size()}))
       return false;
     if (is_users(next.kind)) ++to.parcels;
     return true;
@@ -172,20 +166,7 @@ class outbox {
   /// Returns whether anything left.
   bool flush() {
     ++flushes_;
-    if (active_.empty()) return false;
-    const std::uint64_t before = counters_.messages_sent;
-    for (std::size_t place = 0; place < active_.size();) {
-      lane& to = *active_[place];
-      flush(to);
-      to.active = !to.drained() || to.header_due;
-      if (to.active) {
-        ++place;
-      } else {
-        active_[place] = active_.back();
-        active_.pop_back();
-      }
-    }
-    return counters_.messages_sent != before;
+    return !active_.empty() && flush_active();
   }
 
   std::uint32_t epoch() const { return epoch_; }
@@ -228,6 +209,30 @@ class outbox {
 
  private:
   static constexpr std::size_t region_entry = 1 + sizeof(remote_region);  // In an offer.
+
+  [[gnu::noinline]] bool flush_active() {
+    const std::uint64_t before = counters_.messages_sent;
+    for (std::size_t place = 0; place < active_.size();) {
+      lane& to = *active_[place];
+      flush(to);
+      to.active = !to.drained() || to.header_due;
+      if (to.active) {
+        ++place;
+      } else {
+        active_[place] = active_.back();
+        active_.pop_back();
+      }
+    }
+    return counters_.messages_sent != before;
+  }
+
+  [[gnu::noinline]] lane& add_lane(rank_id peer) {
+    check_rank(peer, link_.size);
+    auto& made = lanes_[static_cast<std::size_t>(peer)] = std::make_unique<lane>();
+    made->peer = peer;
+    known_.push_back(made.get());
+    return *made;
+  }
 
   /// Closes the open message.
   void seal(lane& to) {
@@ -334,6 +339,8 @@ class outbox {
   std::vector<lane*> known_;
   std::vector<lane*> active_;
   std::vector<std::vector<std::byte>> spare_;
+  // Not an array, into which g++ would copy with `rep movs`, at several times the cost.
+  std::vector<std::byte> lone_ = std::vector<std::byte>(256);
   std::size_t offered_ = 0;
   std::size_t overfull_ = 0;
   std::uint64_t flushes_ = 1;

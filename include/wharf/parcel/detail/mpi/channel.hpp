@@ -38,20 +38,22 @@ class mpi_channel {
   void send(rank_id peer, const_bytes head, const_bytes body,
             decltype(MPI_Isend)* how = MPI_Isend) {
     if (finished_) fail("MPI has been finalised");
-    std::vector<std::byte> data;
-    if (!spare_.empty()) {
-      data = std::move(spare_.back());
-      spare_.pop_back();
-    }
-    data.assign(head.begin(), head.end());
-    data.insert(data.end(), body.begin(), body.end());
-    const const_bytes whole = data;
-    check_mpi(
-        how(whole.data(), static_cast<int>(whole.size()), MPI_BYTE, peer,
-            static_cast<int>(order_.number_for(peer)), messages_, sends_.add(std::move(data))),
-        "send a message");
+    const std::size_t size = head.size() + body.size();
+    if (spare_.empty()) spare_.emplace_back();
+    std::vector<std::byte>& data = spare_.back();
+    if (data.size() < size) data.resize(size);
+    copy_bytes(body, copy_bytes(head, data.data()));
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(how(data.data(), static_cast<int>(size), MPI_BYTE, peer,
+                  static_cast<int>(order_.number_for(peer)), messages_, &request),
+              "send a message");
     order_.note_sent(peer);
     known_[static_cast<std::size_t>(peer)] = true;
+    int done = 0;  // As a short one usually is.
+    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "send a message");
+    if (done != 0) return;
+    *sends_.add(std::move(data)) = request;
+    spare_.pop_back();
   }
 
   /// For collectives.
@@ -66,11 +68,8 @@ class mpi_channel {
 
   std::optional<message_view> poll() {
     if (finished_) return std::nullopt;
-    if (std::exchange(lent_, false))
-      check_mpi(MPI_Start(&receive(posted_.back())), "post a receive");
-    sending();
-    offers_.reap([](auto&) {});
-    advance_reads();
+    if (lent_) post_again(*std::exchange(lent_, std::nullopt));
+    if (!sends_.empty() || !offers_.empty() || is_reading()) advance_transfers();
     if (auto early = order_.release()) return early;
 
     // The oldest receive is next, unless it is stuck on a long message from a busy peer.
@@ -81,9 +80,7 @@ class mpi_channel {
                                  : MPI_Test(&receive(slot), &found, &status),
               "receive a message");
     if (found == 0) return std::nullopt;
-    auto* const place = std::ranges::find(posted_, slot);
-    std::rotate(place, place + 1, posted_.end());
-    lent_ = true;
+    lent_ = slot;
     known_[static_cast<std::size_t>(status.MPI_SOURCE)] = true;
     const message_view arrived{status.MPI_SOURCE, {buffer(slot), size_of(status)}};
     return order_.accept(arrived, static_cast<std::uint32_t>(status.MPI_TAG)) ? arrived : poll();
@@ -110,7 +107,7 @@ class mpi_channel {
   /// senders have already posted.
   void leave() {
     if (std::exchange(left_, true)) return;
-    while (!reads_.empty() || !declined_.empty() || !discards_.empty()) advance_reads();
+    while (is_reading()) advance_reads();
     for (std::size_t peer = 0; peer < known_.size(); ++peer)
       if (known_[peer]) send(static_cast<rank_id>(peer), {}, {}, MPI_Issend);
   }
@@ -147,6 +144,11 @@ class mpi_channel {
   MPI_Request& receive(int slot) { return receives_[static_cast<std::size_t>(slot)]; }
   std::byte* buffer(int slot) const { return (*buffers_)[static_cast<std::size_t>(slot)].data(); }
 
+  void post_again(int slot) {
+    *std::remove(posted_.begin(), posted_.end(), slot) = slot;
+    check_mpi(MPI_Start(&receive(slot)), "post a receive");
+  }
+
   template <class Span, class Start>
   static void in_pieces(Span data, Start start) {
     for (std::size_t size = 0; !data.empty(); data = data.subspan(size)) {
@@ -162,6 +164,14 @@ class mpi_channel {
       return MPI_Irecv(piece, size, MPI_BYTE, peer, static_cast<int>(tag & tag_mask), bulk_,
                        requests.add(held));
     });
+  }
+
+  bool is_reading() const { return !reads_.empty() || !declined_.empty() || !discards_.empty(); }
+
+  [[gnu::noinline]] void advance_transfers() {
+    sending();
+    offers_.reap([](auto&) {});
+    advance_reads();
   }
 
   void advance_reads() {
@@ -203,7 +213,7 @@ class mpi_channel {
   std::unique_ptr<buffer_set> buffers_ = std::make_unique_for_overwrite<buffer_set>();
   std::array<MPI_Request, slots> receives_{};
   std::array<int, slots> posted_{};  // Slots, oldest first.
-  bool lent_ = false;                // The last of them is not posted: the port is reading it.
+  std::optional<int> lent_;          // One that is not posted: the port is reading it.
   unsigned polls_ = 0;
 
   mpi_requests<std::vector<std::byte>> sends_;
