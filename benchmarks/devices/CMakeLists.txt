@@ -11,7 +11,7 @@ endif()
 add_executable(bench-devices-starpu starpu.cpp)
 target_link_libraries(bench-devices-starpu PRIVATE bench_support PkgConfig::starpu OpenCL::OpenCL)
 
-add_executable(bench-devices main.cpp balance.cpp overhead.cpp)
+add_executable(bench-devices main.cpp balance.cpp host.cpp overhead.cpp)
 target_link_libraries(bench-devices PRIVATE bench_support wharf::opencl TBB::tbb)
 target_compile_definitions(bench-devices PRIVATE STARPU_PROGRAM="$<TARGET_FILE:bench-devices-starpu>")
 add_dependencies(bench-devices bench-devices-starpu)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support/results.hpp"
+#include "support/timing.hpp"
 
 namespace bench {
 
@@ -17,8 +18,14 @@ struct device_case {
   std::function<sample(double)> measure;
 };
 
-/// The cost of a task, against StarPU, OpenCL itself and oneTBB.
-std::vector<device_case> overhead_cases();
+inline sample per_second(double count, const medians& seconds) {
+  return {"", count / seconds.ours, count / seconds.baseline, {}};
+}
+
+/// The cost of a kernel, against StarPU and OpenCL itself.
+std::vector<device_case> kernel_cases(bool on_gpu);
+/// The cost of a host task, against oneTBB.
+std::vector<device_case> host_cases();
 /// How near several devices come to their summed speed.
 std::vector<device_case> balance_cases();
 

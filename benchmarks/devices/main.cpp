@@ -11,16 +11,21 @@
 #include "support/report.hpp"
 
 int main(int argc, char** argv) try {
-  std::vector<bench::device_case> cases = bench::overhead_cases();
-  std::ranges::move(bench::balance_cases(), std::back_inserter(cases));
   std::set<std::string> named(argv + 1, argv + argc);
   const bool csv = named.erase("--csv") > 0;
   const bool full = named.erase("--full") > 0;
+  const bool on_gpu = named.erase("--gpu") > 0;
+  std::vector<bench::device_case> cases = bench::kernel_cases(on_gpu);
+  if (!on_gpu) {
+    std::ranges::move(bench::host_cases(), std::back_inserter(cases));
+    std::ranges::move(bench::balance_cases(), std::back_inserter(cases));
+  }
   for (const std::string& word : named) {
     if (std::ranges::count(cases, word, &bench::device_case::id) > 0) continue;
     fmt::print(
-        "usage: bench-devices [--csv] [--full] [ID...]\n\n"
-        "--full repeats more, and adds the rows that have no target. The ids:\n");
+        "usage: bench-devices [--csv] [--full] [--gpu] [ID...]\n\n"
+        "--full repeats more, and adds the rows that have no target.\n"
+        "--gpu runs the rows that need one device, on the first GPU. The ids:\n");
     for (const bench::device_case& each : cases) fmt::print("  {}\n", each.id);
     return word == "--help" ? 0 : 2;
   }

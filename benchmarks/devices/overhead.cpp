@@ -1,16 +1,10 @@
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <limits>
 #include <string>
-#include <thread>
 #include <vector>
-
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/task_group.h>
 
 #include <wharf/opencl.hpp>
 
@@ -25,12 +19,9 @@ namespace {
 
 using words = wharf::device_array<std::uint32_t>;
 
-sample per_second(double count, const medians& seconds) {
-  return {"", count / seconds.ours, count / seconds.baseline, {}};
-}
-
 /// How the tiny kernels are run.
 struct tiny_run {
+  cl_device_type type = CL_DEVICE_TYPE_CPU;
   std::uint32_t arrays = 1;  ///< Task `i` uses array `i % arrays`.
   bool transfers = false;
   bool callbacks = false;
@@ -41,6 +32,8 @@ struct tiny_run {
 /// Making each task is timed, as is allocation on the device.
 class with_wharf {
  public:
+  explicit with_wharf(cl_device_type type) : pool_(wharf::opencl_backend({first_device(type)})) {}
+
   double operator()(const tiny_run& run) {
     std::vector<words> arrays;
     while (arrays.size() < run.arrays)
@@ -65,13 +58,13 @@ class with_wharf {
 
  private:
   wharf::program program_{tiny::source};
-  wharf::device_pool<wharf::greedy, wharf::opencl_backend> pool_{wharf::opencl_backend({cpu()})};
+  wharf::device_pool<wharf::greedy, wharf::opencl_backend> pool_;
 };
 
 /// One in-order queue, with no events and no callbacks.
 class with_opencl {
  public:
-  with_opencl() {
+  explicit with_opencl(cl_device_type type) : context_(first_device(type)), queue_(context_) {
     cl::Program program(context_, tiny::source);
     program.build();
     kernel_ = cl::Kernel(program, "add");
@@ -105,14 +98,14 @@ class with_opencl {
   }
 
  private:
-  cl::Context context_{cpu()};
-  cl::CommandQueue queue_{context_, cpu()};
+  cl::Context context_;
+  cl::CommandQueue queue_;
   cl::Kernel kernel_;
 };
 
 sample against_opencl(const tiny_run& run, double effort) {
-  with_wharf ours;
-  with_opencl raw;
+  with_wharf ours(run.type);
+  with_opencl raw(run.type);
   ours(run);
   raw(run);
   return per_second(run.tasks,
@@ -124,15 +117,17 @@ struct starpu_settings {
   int pocl_threads;
 };
 
-double with_starpu(const starpu_settings& settings, bool transfers) {
+double with_starpu(const starpu_settings& settings, const tiny_run& work) {
+  const int on_cpu = work.type == CL_DEVICE_TYPE_CPU ? 1 : 0;
   // StarPU keeps its measurements of the machine beside the program.
   const std::string home = std::filesystem::path(STARPU_PROGRAM).parent_path().parent_path();
   return std::stod(
       run({"env", "STARPU_HOME=" + home, "STARPU_SILENT=1", "STARPU_NCPU=0", "STARPU_NOPENCL=1",
-           "STARPU_OPENCL_ON_CPUS=1", "STARPU_OPENCL_ONLY_ON_CPUS=1", "STARPU_WORKERS_NOBIND=1",
+           fmt::format("STARPU_OPENCL_ON_CPUS={}", on_cpu),
+           fmt::format("STARPU_OPENCL_ONLY_ON_CPUS={}", on_cpu), "STARPU_WORKERS_NOBIND=1",
            fmt::format("STARPU_SCHED={}", settings.scheduler), "STARPU_OPENCL_PIPELINE=4",
            fmt::format("POCL_MAX_PTHREAD_COUNT={}", settings.pocl_threads), STARPU_PROGRAM,
-           transfers ? "transfer" : "resident"}));
+           work.transfers ? "transfer" : "resident"}));
 }
 
 /// The settings that give the lowest ratio count. Its schedulers differ by less than the noise, so
@@ -140,15 +135,16 @@ double with_starpu(const starpu_settings& settings, bool transfers) {
 sample against_starpu(const tiny_run& run, double effort) {
   std::vector<starpu_settings> candidates;
   for (const char* scheduler : {"eager", "lws", "prio", "dmda"}) {
-    for (const int threads : {1, 2})
-      if (threads == 1 || effort > 1 || !run.transfers) candidates.push_back({scheduler, threads});
+    candidates.push_back({scheduler, 1});
+    if (run.type == CL_DEVICE_TYPE_CPU && (effort > 1 || !run.transfers))
+      candidates.push_back({scheduler, 2});
     if (effort <= 1) break;
   }
-  with_wharf ours;
+  with_wharf ours(run.type);
   ours(run);
   std::vector<sample> results;
   for (const starpu_settings& each : candidates) {
-    const auto theirs = [&] { return with_starpu(each, run.transfers); };
+    const auto theirs = [&] { return with_starpu(each, run); };
     results.push_back(per_second(run.tasks, alternate([&] { return ours(run); }, theirs, 2)));
     results.back().details = {
         fmt::format("{}, PoCL threads: {}", each.scheduler, each.pocl_threads)};
@@ -156,88 +152,23 @@ sample against_starpu(const tiny_run& run, double effort) {
   return std::ranges::min(results, {}, &sample::ratio);
 }
 
-/// A chain of multiplications, which the compiler cannot shorten.
-[[gnu::noinline]] std::uint64_t churn(std::uint64_t state, std::uint64_t steps) {
-  for (; steps > 0; --steps) state = (state ^ state >> 31) * 0x9e3779b97f4a7c15 + 1;
-  return state;
-}
-
-double steps_per_microsecond() {
-  std::vector<double> rates(9);
-  for (double& rate : rates) {
-    const stopwatch clock;
-    const volatile std::uint64_t result = churn(static_cast<std::uint64_t>(rates[0]), 1'000'000);
-    rate = static_cast<double>(result != 0) / clock.seconds();
-  }
-  return median(rates);
-}
-
-/// Task `i` takes `microseconds(i)`. One thread makes the tasks, and two threads run them.
-sample against_tbb(double (*microseconds)(std::size_t), double effort) {
-  const double rate = steps_per_microsecond();
-  struct item {
-    std::uint64_t steps, expected, result;
-  };
-  std::vector<item> items(tiny::tasks);
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    items[i].steps = static_cast<std::uint64_t>(rate * microseconds(i));
-    items[i].expected = churn(items[i].steps, items[i].steps) + 1;
-  }
-  const auto timed = [&](auto submit, auto finish) {
-    // The other contender's threads spin for a while before they sleep.
-    std::this_thread::sleep_for(std::chrono::milliseconds(3));
-    const stopwatch clock;
-    for (item& each : items) submit([&each] { each.result += churn(each.steps, each.steps) + 1; });
-    finish();
-    const double seconds = clock.seconds();
-    for (item& each : items)
-      if (std::exchange(each.result, 0) != each.expected) wharf::fail("a host task went wrong");
-    return seconds;
-  };
-  wharf::device_pool<wharf::greedy, wharf::host_backend> pool{wharf::host_backend(2)};
-  const tbb::global_control two(tbb::global_control::max_allowed_parallelism, 2);
-  tbb::task_group group;
-  const auto ours = [&] {
-    return timed([&](auto body) { pool.submit({body}); }, [&] { pool.finish(); });
-  };
-  const auto theirs = [&] {
-    return timed([&](auto body) { group.run(body); }, [&] { group.wait(); });
-  };
-  return per_second(tiny::tasks, alternate(ours, theirs, 1.5 * effort));
-}
-
 }  // namespace
 
-std::vector<device_case> overhead_cases() {
+std::vector<device_case> kernel_cases(bool on_gpu) {
   using std::bind_front;
-  const tiny_run transfers{.arrays = tiny::tasks, .transfers = true};
+  const cl_device_type type = on_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+  const tiny_run transfers{.type = type, .arrays = tiny::tasks, .transfers = true};
+  const tiny_run many_arrays{.type = type, .arrays = 500, .callbacks = true};
+  const tiny_run one_at_a_time{.type = type, .waits_for_each = true, .tasks = 2000};
   const char* const unit = "tasks/s";
   return {
-      {"tiny-vs-starpu", unit, 3, bind_front(against_starpu, tiny_run{})},
+      {"tiny-vs-starpu", unit, 3, bind_front(against_starpu, tiny_run{type})},
       {"transfer-vs-starpu", unit, 5, bind_front(against_starpu, transfers)},
-      {"tiny-vs-raw", unit, 0.67, bind_front(against_opencl, tiny_run{.callbacks = true})},
-      {"host-tasks", unit, 1,
-       bind_front(
-           against_tbb, +[](std::size_t) { return 1.0; })},
-      {"many-arrays-vs-raw",
-       unit,
-       {},
-       bind_front(against_opencl, tiny_run{.arrays = 500, .callbacks = true})},
+      {"tiny-vs-raw", unit, 0.67,
+       bind_front(against_opencl, tiny_run{.type = type, .callbacks = true})},
+      {"many-arrays-vs-raw", unit, {}, bind_front(against_opencl, many_arrays)},
       {"transfer-vs-raw", unit, {}, bind_front(against_opencl, transfers)},
-      {"one-at-a-time-vs-raw",
-       unit,
-       {},
-       bind_front(against_opencl, tiny_run{.waits_for_each = true, .tasks = 2000})},
-      {"host-empty",
-       unit,
-       {},
-       bind_front(
-           against_tbb, +[](std::size_t) { return 0.0; })},
-      {"host-uneven",
-       unit,
-       {},
-       bind_front(
-           against_tbb, +[](std::size_t i) { return i % 997 == 0 ? 1000.0 : 2.0; })},
+      {"one-at-a-time-vs-raw", unit, {}, bind_front(against_opencl, one_at_a_time)},
   };
 }
 

@@ -25,6 +25,7 @@ struct options {
   bool csv = false;
   bool full = false;
   bool features = false;
+  bool devices = false;
   std::uint64_t seed = 1;
   double scale = 1;
   std::vector<std::string> only;
@@ -38,6 +39,7 @@ void declare(CLI::App& app, options& chosen) {
   app.add_flag("--csv", chosen.csv, "Print id,ours,baseline,unit in place of the table");
   app.add_flag("--full", chosen.full, "Repeat more; add other tools and large inputs");
   app.add_flag("--features", chosen.features, "Time the features that have no target instead");
+  app.add_flag("--devices", chosen.devices, "Time the deflate kernels against the host instead");
   app.add_option("--seed", chosen.seed, "Of the inputs' shapes and values")->capture_default_str();
   app.add_option("--scale", chosen.scale, "Of the inputs' sizes and the time spent repeating")
       ->check(CLI::Range(0.001, 1000.0))
@@ -55,10 +57,12 @@ plan choose_rows(const options& chosen) {
   plan rows = chosen.dir.empty() ? default_plan(chosen.scale) : folder_plan(chosen.dir);
   if (chosen.features)
     rows = feature_plan(chosen.scale);
+  else if (chosen.devices)
+    rows = devices_plan(chosen.scale);
   else if (chosen.full && chosen.dir.empty())
     std::ranges::move(further_plan(chosen.scale), std::back_inserter(rows));
   for (planned_row& one : rows)
-    one.seconds *= (chosen.features ? 1 : chosen.scale) * (chosen.full ? 6 : 1);
+    one.seconds *= (chosen.features || chosen.devices ? 1 : chosen.scale) * (chosen.full ? 6 : 1);
   if (chosen.only.empty()) return rows;
 
   std::vector<std::string> ids;

@@ -42,12 +42,14 @@ command our_ranks(const workbench& bench, const char* ranks, const request& aske
   return on_ranks(ranks, bench.our_command) + command{"--threads", "1", "--json"} + asked.flags();
 }
 
-tool our_tool(const workbench& bench, const request& asked, rival against) {
+tool our_tool(const workbench& bench, const trial& work, rival against) {
   const fs::path output = bench.folder / "ours.h5";
   if (against == rival::one_rank || against == rival::parallel_hdf5)
-    return {our_ranks(bench, "2", asked), output, true};
-  const command check = against == rival::h5repack_and_h5diff ? command{"--verify"} : command{};
-  return {command{bench.our_command} + check + asked.flags(), output};
+    return {our_ranks(bench, "2", work.asked), output, true};
+  command words{bench.our_command};
+  if (against == rival::h5repack_and_h5diff) words.emplace_back("--verify");
+  if (!work.devices.empty()) words.push_back("--devices=" + work.devices);
+  return {words + work.asked.flags(), output};
 }
 
 tool rival_tool(const workbench& bench, const request& asked, rival against) {
@@ -55,6 +57,8 @@ tool rival_tool(const workbench& bench, const request& asked, rival against) {
   switch (against) {
     case rival::one_rank:
       return {our_ranks(bench, "1", asked), output, true};
+    case rival::host_alone:
+      return {command{bench.our_command} + asked.flags(), output};
     case rival::nccopy:
       return {{"nccopy", "-k", "nc4", "-s", "-d", "6"}, output};
     case rival::parallel_hdf5:
@@ -84,7 +88,7 @@ double megabytes(const fs::path& file) { return static_cast<double>(fs::file_siz
 
 measurement measure(const workbench& bench, const trial& work, rival against, double seconds) {
   const fs::path input = input_file(bench, work);
-  const tool ours = our_tool(bench, work.asked, against);
+  const tool ours = our_tool(bench, work, against);
   measurement result;
   result.input_megabytes = megabytes(input);
   if (!ours.times_itself) result.peak_mib = peak_mib(ours.prepare(input));

@@ -17,6 +17,7 @@ enum class rival : std::uint8_t {
   h5repack,
   h5repack_and_h5diff,
   one_rank,
+  host_alone,  ///< Itself, without `trial::devices`.
   nccopy,
   parallel_hdf5,
   nobody
@@ -32,6 +33,7 @@ struct trial {
   std::optional<request> stored_as = std::nullopt;  ///< What h5repack first makes of the input.
   /// The output is checked against h5repack's, since the request changes more than the storage.
   bool like_the_rivals = false;
+  std::string devices = {};  ///< Our side's `--devices`, if any.
 };
 
 struct planned_row {
@@ -144,6 +146,23 @@ inline plan feature_plan(double scale) {
       row("merge", "linked", {.switches = {"--merge"}}),
       row("verify", "field", shuffled_gzip(6), {}, rival::h5repack_and_h5diff),
       row("verify-copy", "gzipped", {}, {}, rival::h5repack_and_h5diff),
+  };
+}
+
+/// The deflate kernels against the host's encoder.
+inline plan devices_plan(double scale) {
+  using namespace detail;
+  const auto row = [&](const char* id, const request& asked, const char* use) {
+    planned_row made{id, {}, 3, arrays(asked, scale), rival::host_alone};
+    for (trial& each : made.trials) each.devices = use;
+    return made;
+  };
+  return {
+      row("force-gzip6", shuffled_gzip(6), "force"),
+      row("force-gzip6-unshuffled", gzip(6), "force"),
+      row("force-gzip1", shuffled_gzip(1), "force"),
+      row("scheduled-gzip6", shuffled_gzip(6), "scheduled"),
+      row("auto-gzip6", shuffled_gzip(6), "auto"),
   };
 }
 
