@@ -115,10 +115,10 @@ inline std::size_t bitshuffle_compress(const_bytes in, bytes out,
     if (options.lz4) {
       planes.resize(block.size());
       blocks.to_planes(block, planes);
-      const std::size_t size =
+      const std::size_t stored =
           detail::lz4_encode_block(planes, out.subspan(written + detail::lz4_prefix_size));
-      detail::store_big_endian(&out[written], detail::lz4_prefix_size, size);
-      written += detail::lz4_prefix_size + size;
+      detail::store_big_endian(&out[written], detail::lz4_prefix_size, stored);
+      written += detail::lz4_prefix_size + stored;
     } else {
       blocks.to_planes(block, out.subspan(written));
       written += block.size();

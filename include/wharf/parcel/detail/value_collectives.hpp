@@ -102,7 +102,7 @@ T reduce_values(collectives& ranks, const T& value, Combine& combine) {
         return is_long(own) ? std::nullopt : std::optional(own);
       });
     };
-    std::optional<T> sum = result_of<std::optional<T>>(
+    auto sum = result_of<std::optional<T>>(
         ranks.reduce(unless_long(value), finish, std::as_bytes(std::span(own))), 0);
     if (sum) return std::move(*sum);
     ranks.broadcast(own, 0);

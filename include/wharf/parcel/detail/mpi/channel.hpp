@@ -145,7 +145,7 @@ class mpi_channel {
   std::byte* buffer(int slot) const { return (*buffers_)[static_cast<std::size_t>(slot)].data(); }
 
   void post_again(int slot) {
-    *std::remove(posted_.begin(), posted_.end(), slot) = slot;
+    std::ranges::remove(posted_, slot).front() = slot;
     check_mpi(MPI_Start(&receive(slot)), "post a receive");
   }
 
