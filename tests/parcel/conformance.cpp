@@ -197,10 +197,10 @@ void long_and_short_values_meet_in_one_collective(basic_port& port) {
     left.insert(left.end(), right.begin(), right.end());
     return left;
   };
-  for (const rank_id parity : {0, 1}) {
-    std::vector<numbers> values;
-    for (rank_id rank = 0; rank < port.size(); ++rank)
-      values.push_back(run_from(static_cast<unsigned>(rank), rank % 2 == parity ? 70'000 : 3));
+  for (const unsigned parity : {0U, 1U}) {
+    std::vector<numbers> values(static_cast<std::size_t>(port.size()));
+    for (unsigned rank = 0; rank < values.size(); ++rank)
+      values[rank] = run_from(rank, rank % 2 == parity ? 70'000 : 3);
     const numbers& own = values[static_cast<std::size_t>(port.rank())];
     EXPECT(port.all_gather(own) == values);
     EXPECT(port.all_reduce(own, join) ==
