@@ -21,6 +21,6 @@ set(CPACK_DEBIAN_LIBRARY_PACKAGE_RECOMMENDS
     "pkg-config, libhdf5-dev, libdeflate-dev, libzstd-dev, liblz4-dev, liblzf-dev")
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS
     "mpi-default-dev, libfabric-dev, libgmp-dev, opencl-clhpp-headers, ocl-icd-opencl-dev")
-set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The headers and the CMake package of the C++20 library.")
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The headers and the CMake package of the C++23 library.")
 
 include(CPack)

@@ -9,7 +9,7 @@ function(wharf_attach_engine repack)
     set(source ${CMAKE_CURRENT_BINARY_DIR}/wharf_repack_engine.cpp)
     file(CONFIGURE OUTPUT ${source} CONTENT "#include <wharf/repack/engine.ipp>\n")
     add_library(wharf_repack_engine STATIC EXCLUDE_FROM_ALL ${source})
-    set_target_properties(wharf_repack_engine PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    set_target_properties(wharf_repack_engine PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
     target_compile_definitions(wharf_repack_engine PUBLIC WHARF_SEPARATE_ENGINE)
     if(NOT CMAKE_CXX_FLAGS MATCHES "-O")  # With no build type, the codecs would crawl.
       target_compile_options(wharf_repack_engine PRIVATE $<$<CONFIG:>:-O2>)

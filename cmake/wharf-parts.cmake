@@ -13,7 +13,7 @@ foreach(part IN LISTS wharf_all_parts)
   wharf_find_part(${part})
   add_library(wharf_${part} INTERFACE)
   set_target_properties(wharf_${part} PROPERTIES EXPORT_NAME ${part})
-  target_compile_features(wharf_${part} INTERFACE cxx_std_20)
+  target_compile_features(wharf_${part} INTERFACE cxx_std_23)
   target_include_directories(wharf_${part} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -5,8 +5,8 @@ dependencies:
   - mpich>=5
   - libfabric>=2
   - hdf5plugin
-  - gxx
-  - cmake
+  - gxx>=16
+  - cmake>=4.4
   - ninja
   - pkg-config
   - fmt

@@ -29,6 +29,11 @@ function(wharf_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;RANKS")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE test_main ${arg_LINK})
+  list(LENGTH arg_SOURCES count)
+  if(count GREATER 1 AND NOT DEFINED CMAKE_UNITY_BUILD)  # The headers take longer than most tests.
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
+    target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
   foreach(ranks IN LISTS arg_RANKS)
     add_test(NAME ${name}-${ranks}-ranks
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)

@@ -24,7 +24,7 @@ jobs:
         # The tests of several hosts make namespaces, which an ordinary container forbids. The
         # sanitizers turn address randomisation off, and trace their own process to find leaks.
         include:
-          - { command: examples/run && tests/run, options: --privileged }
+          - { command: examples/run && tests/run && scripts/build benchmarks/all, options: --privileged }
           - { command: scripts/lint }
           - { command: scripts/sanitize address, options: --privileged }
           - { command: scripts/sanitize thread, options: --privileged }
@@ -45,10 +45,10 @@ jobs:
         with:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
-        if: matrix.command == 'scripts/conda-stack'
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
+      - run: .ci/toolchain
       - run: ${{ matrix.command }}
         env:
           CXXFLAGS: ${{ contains(matrix.command, 'tests/run') && '-Werror' || '' }}

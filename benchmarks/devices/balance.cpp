@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
-#include <numeric>
 #include <random>
 #include <semaphore>
 #include <string>
@@ -165,7 +164,7 @@ sample shuffled(const std::vector<std::size_t>& sizes, double) {
       pool_of<wharf::earliest_finish> pool{wharf::opencl_backend(pair.devices)};
       worst = std::max(worst, work.run(pool));
     }
-    return runs_per_second(worst, pair.ideal(std::accumulate(sizes.begin(), sizes.end(), 0.0)));
+    return runs_per_second(worst, pair.ideal(std::ranges::fold_left(sizes, 0.0, std::plus())));
   });
 }
 

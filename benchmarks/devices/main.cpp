@@ -21,7 +21,7 @@ int main(int argc, char** argv) try {
     std::ranges::move(bench::balance_cases(), std::back_inserter(cases));
   }
   for (const std::string& word : named) {
-    if (std::ranges::count(cases, word, &bench::device_case::id) > 0) continue;
+    if (std::ranges::contains(cases, word, &bench::device_case::id)) continue;
     fmt::print(
         "usage: bench-devices [--csv] [--full] [--gpu] [ID...]\n\n"
         "--full repeats more, and adds the rows that have no target.\n"

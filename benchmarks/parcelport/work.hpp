@@ -23,7 +23,7 @@ inline std::uint64_t sum_below(long count) {
 
 inline std::vector<std::uint64_t> bulk_data(std::size_t size) {
   std::vector<std::uint64_t> words(size / 8);
-  std::iota(words.begin(), words.end(), 0);
+  std::ranges::iota(words, 0);
   return words;
 }
 

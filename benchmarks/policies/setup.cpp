@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <tuple>
 
 #include <wharf/repack.hpp>
 
@@ -13,15 +14,16 @@ namespace {
 class fixed_blocks {
  public:
   void start(wharf::work_list units, const wharf::basic_port& port) {
-    left_ = wharf::detail::first_deal(units, port, true, order_);
+    std::tie(next_, end_) = wharf::detail::first_deal(units, port, true, order_);
   }
   std::optional<wharf::unit_id> next() {
-    return left_.size() > 0 ? std::optional(order_[left_.first++]) : std::nullopt;
+    return next_ < end_ ? std::optional(order_[next_++]) : std::nullopt;
   }
 
  private:
   std::vector<wharf::unit_id> order_;
-  wharf::detail::unit_range left_;
+  std::size_t next_ = 0;
+  std::size_t end_ = 0;
 };
 
 template <class Scheduler>

@@ -68,10 +68,9 @@ plan choose_rows(const options& chosen) {
   std::vector<std::string> ids;
   std::ranges::transform(rows, std::back_inserter(ids), &planned_row::id);
   for (const auto& id : chosen.only)
-    if (std::ranges::count(ids, id) == 0)
+    if (!std::ranges::contains(ids, id))
       wharf::fail("no row is called {}; these options give {}", id, fmt::join(ids, ","));
-  std::erase_if(rows,
-                [&](const auto& one) { return std::ranges::count(chosen.only, one.id) == 0; });
+  std::erase_if(rows, [&](const auto& one) { return !std::ranges::contains(chosen.only, one.id); });
   return rows;
 }
 

@@ -94,7 +94,7 @@ namespace detail {
 inline void run_as_rank(const std::vector<pair_row>& table, const command& words) {
   MPI_Init(nullptr, nullptr);
   for (const pair_row& each : table) {
-    if (std::ranges::count(words, each.id) == 0) continue;
+    if (!std::ranges::contains(words, each.id)) continue;
     const rates result = each.measure(std::stod(words[1]));
     if (pair_rank() == 0)
       fmt::print("{} {} {}\n", each.id, result.ours * each.scale, result.baseline * each.scale);
@@ -107,7 +107,7 @@ inline std::vector<row> launch(const std::vector<pair_row>& chosen, double secon
   std::vector<command> settings;
   for (const pair_row& each : chosen) {
     rows.push_back({each.id, each.unit, {each.target.value_or(0)}, {}});
-    if (std::ranges::count(settings, each.settings) == 0) settings.push_back(each.settings);
+    if (!std::ranges::contains(settings, each.settings)) settings.push_back(each.settings);
   }
   for (const command& setting : settings) {
     command words = as_pair(setting) + command{"--rank", std::to_string(seconds)};
@@ -132,13 +132,13 @@ inline int pair_main(int argc, char** argv, std::vector<pair_row> table) try {
   const bool csv = std::erase(words, "--csv") > 0;
   const bool full = std::erase(words, "--full") > 0;
   for (const std::string& word : words) {
-    if (std::ranges::count(table, word, &pair_row::id) > 0) continue;
+    if (std::ranges::contains(table, word, &pair_row::id)) continue;
     fmt::print("usage: {} [--csv] [--full] [ID...], where ID is one of:\n", argv[0]);
     for (const pair_row& each : table) fmt::print("  {}\n", each.id);
     return word == "--help" ? 0 : 2;
   }
   std::erase_if(table, [&](const pair_row& each) {
-    return words.empty() ? !full && !each.target : std::ranges::count(words, each.id) == 0;
+    return words.empty() ? !full && !each.target : !std::ranges::contains(words, each.id);
   });
   const std::vector<row> rows = detail::launch(table, full ? 1 : 2);
   csv ? print_csv(rows) : print_table(rows, {});

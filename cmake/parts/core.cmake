@@ -1,3 +1,6 @@
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  list(APPEND wharf_core_missing "g++>=16 (not ${CMAKE_CXX_COMPILER_VERSION})")
+endif()
 find_package(Threads QUIET)
 wharf_needs(core Threads::Threads "POSIX threads")
 find_package(fmt 8 CONFIG QUIET)

@@ -8,7 +8,6 @@ wharf_add_test(test-atomic-processes SOURCES processes_test.cpp
   LINK test_atomic_suite test_ports test_strict_fabric)
 wharf_add_test(test-atomic-mpi SOURCES mpi_test.cpp LINK test_atomic_suite wharf::mpi RANKS 2)
 wharf_add_test(test-gmp SOURCES gmp_test.cpp LINK wharf::gmp)
-set_target_properties(test-atomic PROPERTIES UNITY_BUILD ON)
 
 # Open MPI 4's other kinds of window: over TCP, and the one that crashes within a host.
 execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE launcher ERROR_QUIET)

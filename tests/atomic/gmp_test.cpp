@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
-#include <numeric>
 #include <random>
 #include <vector>
 
@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(a_sum_depends_on_neither_order_nor_rank_count) {
   std::set<double> plain_sums;
   for (const int size : {1, 2, 5}) {
     std::ranges::shuffle(values, random);
-    plain_sums.insert(std::accumulate(values.begin(), values.end(), 0.0));
+    plain_sums.insert(std::ranges::fold_left(values, 0.0, std::plus()));
     on_heaps(size, [&](global_heap& heap) {
       const wharf::exact_sum<> sum(heap);
       for (int i = heap.port().rank(); i < std::ssize(values); i += size)

@@ -45,7 +45,7 @@ inline void objects_can_be_read_and_written(global_heap& heap) {
 
   for (const std::size_t size : {0UL, 1UL, 30'001UL}) {
     std::vector<int> numbers(size);
-    std::iota(numbers.begin(), numbers.end(), 7);
+    std::ranges::iota(numbers, 7);
     EXPECT(heap.read(from_next_rank(heap, heap.make_array<int>(numbers))) == numbers);
   }
 }

@@ -32,7 +32,7 @@ template <class Call>
 void check_fails(const Call& call, std::string_view cause) {
   const auto names_cause = [&](const wharf::error& error) {
     BOOST_TEST_INFO(error.what());
-    return std::string_view(error.what()).find(cause) != std::string_view::npos;
+    return std::string_view(error.what()).contains(cause);
   };
   BOOST_CHECK_EXCEPTION(call(), wharf::error, names_cause);
 }

@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(every_family_stays_near_zlibs_size_at_every_level) {
         ++count;
       }
     }
-    BOOST_TEST(ratios / count <= 1.0, "the mean at level " << level);
+    BOOST_CHECK_MESSAGE(ratios / count <= 1.0, "the mean at level " << level);
   }
 }
 

@@ -49,7 +49,7 @@ BOOST_AUTO_TEST_CASE(fletcher32_sums_big_endian_words_in_ones_complement) {
   for (const std::size_t size : {0U, 1U, 15U, 16U, 17U, 719U, 4095U, 4096U, 4097U, 4114U, 1000001U})
     for (const buffer& data :
          {random.noise(size).data, buffer(size), buffer(size, std::byte{0xff})})
-      BOOST_TEST(codec::fletcher32(data) == plain_fletcher32(data), "at size " << size);
+      BOOST_CHECK_MESSAGE(codec::fletcher32(data) == plain_fletcher32(data), "at size " << size);
 }
 
 BOOST_AUTO_TEST_CASE(zstd_and_lz4_restore_every_family) {

@@ -1,6 +1,7 @@
 // The conformance suite for schedulers, on simulated devices and a simulated clock.
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <random>
 #include <tuple>
@@ -88,12 +89,12 @@ std::vector<ready_task> tasks_costing(const std::vector<double>& costs) {
   return tasks;
 }
 
-using schedulers = std::tuple<wharf::greedy, wharf::largest_first, wharf::earliest_finish>;
+using scheduler_types = std::tuple<wharf::greedy, wharf::largest_first, wharf::earliest_finish>;
 const auto per_element = boost::test_tools::per_element();
 
 }  // namespace
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(each_task_goes_once_to_a_device_that_can_run_it, S, schedulers) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(each_task_goes_once_to_a_device_that_can_run_it, S, scheduler_types) {
   std::mt19937 random(1);
   const auto pick = [&](unsigned limit) { return static_cast<unsigned>(random() % limit); };
   for (int round = 0; round < 300; ++round) {
@@ -112,7 +113,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(each_task_goes_once_to_a_device_that_can_run_it, S
   }
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(equal_devices_share_equal_tasks_in_order, S, schedulers) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(equal_devices_share_equal_tasks_in_order, S, scheduler_types) {
   simulation world({{}, {}, {}});
   BOOST_TEST(world.run<S>(tasks_costing(std::vector(30, 2.0))) == 20);
   BOOST_TEST(std::ranges::is_sorted(world.order));
@@ -131,7 +132,7 @@ BOOST_AUTO_TEST_CASE(earliest_finish_comes_near_the_ideal_and_a_slow_device_does
   for (int round = 0; round < 200; ++round) {
     std::vector<double> costs(40);
     for (double& cost : costs) cost = static_cast<double>(1 << random() % 6);
-    const double work = std::accumulate(costs.begin(), costs.end(), 0.0);
+    const double work = std::ranges::fold_left(costs, 0.0, std::plus());
     for (const double slow : {1.0, 0.33, 0.1, 0.01, 0.0001}) {
       simulation world({{1}, {slow}});
       const double end = world.run<wharf::earliest_finish>(tasks_costing(costs));
@@ -143,7 +144,7 @@ BOOST_AUTO_TEST_CASE(earliest_finish_comes_near_the_ideal_and_a_slow_device_does
 
 BOOST_AUTO_TEST_CASE(earliest_finish_survives_a_first_estimate_that_is_half_as_long_again) {
   std::vector<double> costs(40);
-  std::iota(costs.begin(), costs.end(), 1);
+  std::ranges::iota(costs, 1);
   simulation world({{.speed = 1, .first_estimate = 1.5}, {.speed = 0.04}});
   BOOST_TEST(world.run<wharf::earliest_finish>(tasks_costing(costs)) <= 820);
 }

@@ -25,7 +25,7 @@ BOOST_FIXTURE_TEST_SUITE(address_driver, in_folder)
 
 BOOST_AUTO_TEST_CASE(bytes_written_at_reserved_offsets_are_the_datasets) {
   std::vector<double> numbers(200);
-  std::iota(numbers.begin(), numbers.end(), 1);
+  std::ranges::iota(numbers, 1);
   const auto all = std::as_bytes(std::span(numbers));
   write_file("out.h5", "");
   {

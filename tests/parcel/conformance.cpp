@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <random>
@@ -29,7 +30,7 @@ rank_id next_of(const basic_port& port) { return (port.rank() + 1) % port.size()
 
 numbers run_from(std::uint32_t first, std::size_t count) {
   numbers all(count);
-  std::iota(all.begin(), all.end(), first);
+  std::ranges::iota(all, first);
   return all;
 }
 
@@ -77,8 +78,8 @@ wharf::lent_span<std::uint32_t> lend_run(std::size_t count) {
 }
 std::uint64_t sum_two(char, std::span<const std::uint32_t> a, const std::string& between,
                       std::span<const std::uint32_t> b) {
-  return std::accumulate(a.begin(), a.end(), between.size()) +
-         2 * std::accumulate(b.begin(), b.end(), std::uint64_t{0});
+  return std::ranges::fold_left(a, between.size(), std::plus()) +
+         2 * std::ranges::fold_left(b, std::uint64_t{0}, std::plus());
 }
 future<int> add_beyond(basic_port& port, int a, int b) {
   co_return 100 + co_await port.call<&add>(next_of(port), a, b);
@@ -203,8 +204,7 @@ void long_and_short_values_meet_in_one_collective(basic_port& port) {
       values[rank] = run_from(rank, rank % 2 == parity ? 70'000 : 3);
     const numbers& own = values[static_cast<std::size_t>(port.rank())];
     EXPECT(port.all_gather(own) == values);
-    EXPECT(port.all_reduce(own, join) ==
-           std::accumulate(values.begin(), values.end(), numbers(), join));
+    EXPECT(port.all_reduce(own, join) == std::ranges::fold_left(values, numbers(), join));
     EXPECT(port.all_reduce(own, [](const numbers&, numbers last) { return last; }) ==
            values.back());
     const auto fails = [](const numbers&, const numbers&) -> numbers { wharf::fail("no sum"); };

@@ -32,7 +32,7 @@ std::vector<test::endpoint_case> named(const std::set<std::string>& names) {
 void for_each_block(std::size_t size,
                     const std::function<void(std::size_t, wharf::const_bytes)>& action) {
   std::vector<std::size_t> words(100'003);
-  std::iota(words.begin(), words.end(), 1);
+  std::ranges::iota(words, 1);
   const wharf::const_bytes block = std::as_bytes(std::span(words));
   for (std::size_t& offset = words[0] = 0; offset < size; offset += block.size())
     action(offset, block.first(std::min(block.size(), size - offset)));

@@ -129,8 +129,8 @@ BOOST_AUTO_TEST_CASE(the_controller_drops_only_the_hints_that_a_provider_refuses
     EXPECT(shm.refused == names{"FI_SHARED_CONTEXT"} && (shm.mr_mode & FI_MR_VIRT_ADDR) != 0);
     const wharf::fabric_report udp = fabric_controller(FI_EP_DGRAM, {"udp", "lo"}).report();
     EXPECT(udp.provider == "udp" && udp.domain == "lo" && (udp.caps & FI_RMA) == 0);
-    EXPECT(udp.refused[0] == "FI_RMA" && udp.text.find("FI_EP_DGRAM") != std::string::npos);
-    EXPECT(std::ranges::count(udp.refused, "FI_THREAD_SAFE") == 0);
+    EXPECT(udp.refused[0] == "FI_RMA" && udp.text.contains("FI_EP_DGRAM"));
+    EXPECT(!std::ranges::contains(udp.refused, "FI_THREAD_SAFE"));
   });
 }
 

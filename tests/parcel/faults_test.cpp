@@ -3,6 +3,7 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <functional>
 #include <thread>
 #include <vector>
 
@@ -119,7 +120,7 @@ BOOST_AUTO_TEST_CASE(shared_memory_has_no_name_to_leave_behind) {
     std::istringstream maps(test::read_file("/proc/self/maps"));
     int shared = 0;
     for (std::string line; std::getline(maps, line);) {
-      if (line.find(" rw-s ") == std::string::npos) continue;
+      if (!line.contains(" rw-s ")) continue;
       EXPECT(line.ends_with("/memfd:wharf (deleted)"));
       ++shared;
     }

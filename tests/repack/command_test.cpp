@@ -27,7 +27,7 @@ struct with_input : in_folder {
 std::string succeed(const std::string& command) {
   std::filesystem::remove("out.h5");
   const outcome done = run(command);
-  BOOST_TEST_REQUIRE(done.status == 0, command << ": " << done.err);
+  BOOST_REQUIRE_MESSAGE(done.status == 0, command << ": " << done.err);
   return done.out;
 }
 
@@ -162,8 +162,7 @@ BOOST_AUTO_TEST_CASE(forced_devices_encode_the_chunks) {
 
 BOOST_AUTO_TEST_CASE(opencl_is_loaded_only_when_asked_and_a_driver_only_when_used) {
   const auto loads = [](const std::string& words, const char* library) {
-    return run("LD_DEBUG=files $R -f GZIP=1 " + words + " in.h5 out.h5").err.find(library) !=
-           std::string::npos;
+    return run("LD_DEBUG=files $R -f GZIP=1 " + words + " in.h5 out.h5").err.contains(library);
   };
   BOOST_TEST(!loads("", "libOpenCL"));
   BOOST_TEST(loads("--devices", "libOpenCL"));
@@ -176,7 +175,7 @@ BOOST_AUTO_TEST_CASE(devices_without_a_driver_is_an_error) {
     const outcome done =
         run("OCL_ICD_VENDORS=$PWD $R -f GZIP=1 " + std::string(words) + " in.h5 out.h5");
     BOOST_TEST(done.status == 1);
-    BOOST_TEST(done.err.find("no OpenCL device") != std::string::npos, done.err);
+    BOOST_CHECK_MESSAGE(done.err.contains("no OpenCL device"), done.err);
     BOOST_TEST(listing() == "in.h5");
   }
 }

@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(a_source_that_many_mappings_share_is_followed_once) {
                    {.extent = {8}, .tune = map, .written = false});
     }
   }
-  BOOST_TEST(warnings_of(repack({.prune = true})).find("source") == std::string::npos);
+  BOOST_TEST(!warnings_of(repack({.prune = true})).contains("source"));
   BOOST_TEST(storage_of("level2").layout == H5D_VIRTUAL);
   BOOST_TEST(numbers_of("level2") == numbers_of("level0", "in.h5"));
 }

@@ -65,10 +65,6 @@ std::uint64_t device_bytes(const wharf::repack_report& report) {
   return sum;
 }
 
-bool mentions(const std::string& text, std::string_view part) {
-  return text.find(part) != std::string::npos;
-}
-
 constexpr std::uint64_t array_bytes = 2'400'000;
 
 struct with_array : in_folder {
@@ -105,7 +101,7 @@ BOOST_AUTO_TEST_CASE(the_host_runs_the_filters_around_the_kernels) {
        {"-f GZIP=4", "-f FLET -f SHUF -f GZIP=4", "-f SHUF -f FLET -f GZIP=4",
         "-f SHUF -f GZIP=4 -f FLET", "-f GZIP=4 -l CHUNK=77x333"}) {
     const auto report = repack_same(using_devices(device_use::forced, requests), on_devices());
-    BOOST_TEST(device_bytes(report) >= array_bytes, requests);
+    BOOST_CHECK_MESSAGE(device_bytes(report) >= array_bytes, requests);
   }
   for (const char* requests : {"-f GZIP=0", "-f SHUF -f FLET", "-l CONTI"})
     BOOST_TEST(
@@ -150,7 +146,7 @@ BOOST_AUTO_TEST_CASE(a_chunk_too_large_for_a_batch_stays_on_the_host) {
   auto options = using_devices(device_use::forced, "-f GZIP=4 -l CHUNK=600x1000", 64 * mib);
   const auto report = repack_same(options, on_devices());
   BOOST_TEST(device_bytes(report) == 0U);
-  BOOST_TEST(mentions(warnings_of(report), "more memory"));
+  BOOST_TEST(warnings_of(report).contains("more memory"));
   options.devices.own_memory = 256 * mib;
   BOOST_TEST(device_bytes(repack_same(options, on_devices())) == array_bytes);
 }
@@ -166,17 +162,15 @@ BOOST_AUTO_TEST_CASE(a_device_that_fails_is_an_error_only_when_forced) {
   const job broken = on_devices<devices_first>(1, {.memory_limit = 1000});
   const auto report = repack_same(using_devices(device_use::scheduled, "-f GZIP=4"), broken);
   BOOST_TEST(device_bytes(report) == 0U);
-  BOOST_TEST(mentions(warnings_of(report), "without the OpenCL devices"));
-  BOOST_TEST(
-      mentions(refusal(using_devices(device_use::forced, "-f GZIP=4"), broken), "too large"));
-  BOOST_TEST(
-      mentions(refusal(using_devices(device_use::forced, "-f GZIP=4")), "the pool has none"));
+  BOOST_TEST(warnings_of(report).contains("without the OpenCL devices"));
+  BOOST_TEST(refusal(using_devices(device_use::forced, "-f GZIP=4"), broken).contains("too large"));
+  BOOST_TEST(refusal(using_devices(device_use::forced, "-f GZIP=4")).contains("the pool has none"));
 }
 
 BOOST_AUTO_TEST_CASE(cancelling_waits_for_the_batches_and_changes_nothing) {
   auto options = using_devices(device_use::forced, "-f GZIP=4", 16 * mib);
   options.progress = [](const wharf::repack_progress& progress) { return progress.done == 0; };
-  BOOST_TEST(mentions(refusal(options, on_devices()), "cancelled"));
+  BOOST_TEST(refusal(options, on_devices()).contains("cancelled"));
 }
 
 BOOST_AUTO_TEST_CASE(a_short_run_opens_no_device) {
@@ -186,7 +180,7 @@ BOOST_AUTO_TEST_CASE(a_short_run_opens_no_device) {
     ++opened;
     return std::size_t{0};
   };
-  BOOST_TEST(mentions(warnings_of(repack_same(options)), "too short"));
+  BOOST_TEST(warnings_of(repack_same(options)).contains("too short"));
   BOOST_TEST(opened == 0);
   options.devices.use = device_use::never;
   BOOST_TEST(device_bytes(repack_same(options, on_devices<devices_first>())) == 0U);

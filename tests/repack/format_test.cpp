@@ -148,8 +148,8 @@ BOOST_AUTO_TEST_CASE(a_cloud_file_has_its_metadata_in_front_and_wastes_little) {
         static_cast<double>(repack(asking("-f GZIP=1", {.format = {.low = 2}})).output_bytes);
     const auto paged = static_cast<double>(
         repack_same(asking("-f GZIP=1", {.format = {.cloud = true}}), {.ranks = 2}).output_bytes);
-    BOOST_TEST(paged < 1.05 * unpaged,
-               paged / unpaged << " with chunks of " << chunk[0] << " rows");
+    BOOST_CHECK_MESSAGE(paged < 1.05 * unpaged,
+                        paged / unpaged << " with chunks of " << chunk[0] << " rows");
     BOOST_TEST(space_settings(own(H5Fget_create_plist(open_file("out.h5")))).starts_with("1 "));
 
     // With all but the front wiped, every object opens and every index can be walked.

@@ -95,7 +95,7 @@ std::string refusal(const wharf::repack_options& options, const job& how) {
   if (!std::filesystem::exists(how.out)) write_file(how.out, "an older output");
   const auto before = snapshot();
   const std::string message = error_of([&] { repack(options, how); });
-  BOOST_TEST((snapshot() == before), "files changed: " << listing());
+  BOOST_CHECK_MESSAGE(snapshot() == before, "files changed: " << listing());
   return message;
 }
 

@@ -38,15 +38,13 @@ void check_output() {
   BOOST_TEST(difference("from/in.h5", "to/out.h5") == "");
 }
 
-bool has(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
-
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(hosts, two_folders, *boost::unit_test::precondition(can_make_hosts))
 
 BOOST_AUTO_TEST_CASE(only_rank_0_sees_the_output) {
   const std::string said = repack_on_hosts("mount -t tmpfs none to");
-  BOOST_TEST((has(said, "B through rank 0") && !has(said, "read through")), said);
+  BOOST_CHECK_MESSAGE((said.contains("B through rank 0") && !said.contains("read through")), said);
   check_output();
 }
 
@@ -71,7 +69,7 @@ BOOST_AUTO_TEST_CASE(hosts_write_by_themselves_only_when_the_file_system_is_vouc
   TEST_CONTAINS(repack_on_hosts("true"), "B through rank 0");
   shell("rm said to/out.h5");
   const std::string said = repack_on_hosts("true", "--io direct");
-  BOOST_TEST((has(said, "Rank 2") && !has(said, "through rank 0")), said);
+  BOOST_CHECK_MESSAGE((said.contains("Rank 2") && !said.contains("through rank 0")), said);
   check_output();
   TEST_CONTAINS(repack_on_hosts("mount -t tmpfs none to", "--io direct"),
                 "is not rank 0's file here");

@@ -14,7 +14,7 @@
 
 namespace {
 
-using partitioners =
+using partitioner_types =
     std::tuple<wharf::round_robin, wharf::size_balanced,
                wharf::work_stealing<wharf::compressed_pointer>,
                wharf::work_stealing<wharf::descriptor_table>,
@@ -42,7 +42,7 @@ std::vector<std::vector<wharf::unit_id>> shares(const std::vector<wharf::work_un
 
 BOOST_AUTO_TEST_SUITE(partitioner)
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(each_unit_goes_out_exactly_once, P, partitioners) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(each_unit_goes_out_exactly_once, P, partitioner_types) {
   std::mt19937 random(1);
   for (const int ranks : {1, 2, 5}) {
     for (const std::size_t count : {0U, 1U, 3U, 200U}) {

@@ -32,7 +32,7 @@ struct with_plugins : in_folder {
     const h5::library_lock lock;
     for (const int id : {bzip2_id, lzf_id, lz4_id, bitshuffle_id, zfp_id})
       if (id != lzf_id || has_lzf_plugin)
-        BOOST_TEST_REQUIRE(classes.load(id), "filter " << id << " is not installed");
+        BOOST_REQUIRE_MESSAGE(classes.load(id), "filter " << id << " is not installed");
   }
   h5::class_registry classes;
 };

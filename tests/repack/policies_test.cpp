@@ -42,5 +42,6 @@ BOOST_DATA_TEST_CASE(every_pair_of_policies_gives_the_same_content, test::endpoi
   };
   BOOST_TEST(test::on_world(endpoint, body, {.progress_thread = turn % 4 == 0}) == "");
   for (std::size_t number = 0; folder && number < test::partitioners.size(); ++number)
-    BOOST_TEST(test::difference("in.h5", output(number)) == "", test::partitioners.at(number));
+    BOOST_CHECK_MESSAGE(test::difference("in.h5", output(number)) == "",
+                        test::partitioners.at(number));
 }

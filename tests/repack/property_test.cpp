@@ -191,7 +191,7 @@ BOOST_FIXTURE_TEST_CASE(random_files_keep_their_meaning, in_folder) {
     const job how{roll.pick<int>({1, 1, 2, 3, 5}), roll.one_in(2)};
     BOOST_TEST_CONTEXT("seed " << seed << ":" << requests) {
       BOOST_TEST_REQUIRE(error_of([&] { repack(options, how); }) == "no error");
-      const bool fixes_limits = requests.find("CO") != std::string::npos;
+      const bool fixes_limits = requests.contains("CO");
       BOOST_TEST_REQUIRE(
           difference(facts_of("in.h5"), facts_of("out.h5"), fixes_limits ? ": limit" : "\n") == "");
     }

@@ -31,7 +31,7 @@ BOOST_AUTO_TEST_CASE(each_dataset_takes_the_cheapest_route) {
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const wharf::dataset_report& each = report.datasets[i];
     const stored_as stored = storage_of(each.path);
-    BOOST_TEST((each.route == expected[i]), each.path);
+    BOOST_CHECK_MESSAGE((each.route == expected[i]), each.path);
     BOOST_TEST(stored.filters == (ids{H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE}));
     BOOST_TEST(stored.parameters[1][0] == 6U);
     BOOST_TEST(stored.chunk == (coords{64, 32}));
@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(szip_chunks_are_those_that_libhdf5_makes) {
                 type, values.data());
       repack_same(asking("-f NONE"), {.out = "plain.h5"});
       repack_same(asking(text), {.in = "plain.h5"});
-      BOOST_TEST((chunks_of("out.h5") == chunks_of("in.h5")), text);
+      BOOST_CHECK_MESSAGE((chunks_of("out.h5") == chunks_of("in.h5")), text);
       BOOST_TEST((storage_of("x").parameters == storage_of("x", "in.h5").parameters));
     }
   }

@@ -57,7 +57,7 @@ void all_succeed(const std::vector<std::string>& errors) {
 }
 
 std::string lack_of(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos ? "" : "'" + text + "' lacks '" + part + "'";
+  return text.contains(part) ? "" : "'" + text + "' lacks '" + part + "'";
 }
 
 }  // namespace test

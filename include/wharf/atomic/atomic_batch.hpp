@@ -105,7 +105,8 @@ class atomic_batch {
     outgoing_.clear();
     for (const std::size_t index : part.indices) outgoing_.push_back(work_[index]);
     heap_.operations_sent += outgoing_.size();
-    part.reply = heap_.call<&detail::serve_many>(rank, std::span<const detail::word_op>(outgoing_));
+    part.reply = heap_.call<detail::on_demand<&detail::serve_many>{}>(
+        rank, std::span<const detail::word_op>(outgoing_));
   }
 
   void receive(share& part) {

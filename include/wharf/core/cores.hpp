@@ -35,7 +35,7 @@ inline unsigned core_quota(const std::string& memberships = "/proc/self/cgroup",
     const std::size_t second = line.find(':', first + 1);
     const std::string controllers = "," + line.substr(first + 1, second - first - 1) + ",";
     const bool unified = second == first + 1;
-    if (!unified && controllers.find(",cpu,") == std::string::npos) continue;
+    if (!unified && !controllers.contains(",cpu,")) continue;
     for (std::string path = line.substr(second + 1);; path.resize(path.rfind('/'))) {
       long long quota = 0;  // Stays 0 for "max" or a missing file.
       long long period = 0;
@@ -46,7 +46,7 @@ inline unsigned core_quota(const std::string& memberships = "/proc/self/cgroup",
         std::ifstream(fmt::format("{}/cpu{}/cpu.cfs_period_us", mount, path)) >> period;
       }
       if (quota > 0 && period > 0) cores = std::min(cores, (quota + period - 1) / period);
-      if (path.find('/') == std::string::npos) break;
+      if (!path.contains('/')) break;
     }
   }
   return static_cast<unsigned>(cores);

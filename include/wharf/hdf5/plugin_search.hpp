@@ -24,7 +24,7 @@ inline const H5Z_class2_t* find_plugin(H5Z_filter_t id) {
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::directory_iterator(path, unreadable)) {
       const std::string name = entry.path().filename();
-      if (!name.starts_with("lib") || name.find(".so") == std::string::npos) continue;
+      if (!name.starts_with("lib") || !name.contains(".so")) continue;
       // None is closed: some bring OpenMP's runtime, which leaks each time that it is loaded.
       void* const library = dlopen(entry.path().c_str(), RTLD_LAZY);
       if (!library) continue;

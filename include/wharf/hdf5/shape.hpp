@@ -13,7 +13,7 @@ using coords = std::vector<hsize_t>;
 
 /// The product of `sizes` and `factor`; throws if it is 2^64 or more.
 inline hsize_t volume(const coords& sizes, hsize_t factor = 1) {
-  if (std::ranges::find(sizes, hsize_t{0}) != sizes.end()) return 0;
+  if (std::ranges::contains(sizes, hsize_t{0})) return 0;
   for (const hsize_t size : sizes)
     if (__builtin_mul_overflow(factor, size, &factor))
       fail("its extent is over the limit of 2^64 bytes");

@@ -46,7 +46,7 @@ class basic_port {
   template <auto Handler, class... Args>
   void post(rank_id target, const Args&... args) {
     using handler = detail::handler<Handler>;
-    handler::send(engine_, target, nullptr, handler::parameters, args...);
+    handler::send(engine_, target, handler::id, nullptr, handler::parameters, args...);
   }
 
   /// Like `post`, with a future of the handler's result, its exception or the loss of `target`.
@@ -58,7 +58,7 @@ class basic_port {
     state->source.store(&engine_, std::memory_order_relaxed);
     future<typename handler::reply> result(state);
     try {
-      handler::send(engine_, target, state, handler::parameters, args...);
+      handler::send(engine_, target, handler::id, state, handler::parameters, args...);
     } catch (...) {
       if (!state->awaits_reply) state->publish();
       throw;

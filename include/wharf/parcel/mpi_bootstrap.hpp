@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -45,7 +46,7 @@ struct mpi_bootstrap {
     const auto own = static_cast<int>(std::min<std::size_t>(mine.size(), INT_MAX));
     detail::check_mpi(MPI_Allgather(&own, 1, MPI_INT, sizes.data(), 1, MPI_INT, communicator),
                       "exchange addresses");
-    if (std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) >= INT_MAX)
+    if (std::ranges::fold_left(sizes, std::int64_t{0}, std::plus()) >= INT_MAX)
       fail("the ranks can share at most 2 GiB at one step of their start");
     std::vector<int> starts(sizes.size() + 1);
     std::partial_sum(sizes.begin(), sizes.end(), starts.begin() + 1);

@@ -59,7 +59,7 @@ inline std::vector<request_word> request_words(std::string_view text) {
 /// value runs to the next option or the end of its line, and may be quoted. `#` starts a comment.
 inline void add_requests(repack_options& options, std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (text.find('\0') != std::string_view::npos) fail("it is not plain text; save it as UTF-8");
+  if (text.contains('\0')) fail("it is not plain text; save it as UTF-8");
   const std::vector<detail::request_word> words = detail::request_words(text);
   const auto is_option = [](const detail::request_word& word) {
     return !word.quoted && (word.text == "-f" || word.text == "-l" || word.text == "--filter" ||
@@ -75,7 +75,7 @@ inline void add_requests(repack_options& options, std::string_view text) {
            ++i)
         value += (value.empty() ? "" : words[i].gap) + words[i].text;
       if (value.empty()) fail("{} has no value", head.text);
-      (head.text.find('f') != std::string::npos ? add_filter : add_layout)(options, value);
+      (head.text.contains('f') ? add_filter : add_layout)(options, value);
     } catch (const error& cause) {
       fail("line {}: {}", head.line, cause.what());
     }

@@ -34,7 +34,7 @@ inline bool is_coherent(const file& opened) {
   };
   struct statfs mount{};
   return fstatfs(opened.descriptor(), &mount) == 0 &&
-         std::ranges::count(kinds, static_cast<std::uint32_t>(mount.f_type)) > 0;
+         std::ranges::contains(kinds, static_cast<std::uint32_t>(mount.f_type));
 }
 
 /// What tells a file from a copy or a namesake. Device numbers hold only within a host.

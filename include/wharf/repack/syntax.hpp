@@ -123,7 +123,7 @@ inline std::pair<std::vector<std::string>, std::string_view> split_request(std::
     else
       names.back() += text.substr(i).starts_with("\\,") ? text[++i] : text[i];
   }
-  if (std::ranges::find(names, "") != names.end()) fail("'{}' has an empty object name", text);
+  if (std::ranges::contains(names, "")) fail("'{}' has an empty object name", text);
   return {std::move(names), text.substr(colon + 1)};
 }
 

@@ -1,5 +1,5 @@
 # A user's project, in C++ only.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(my_program CXX)
 
 if(WHARF_URL)

@@ -10,6 +10,10 @@
 
 #include <wharf/atomic/detail/heap_core.hpp>
 #include <wharf/atomic/detail/heap_memory.hpp>
+#include <wharf/atomic/detail/reclamation.hpp>
+#include <wharf/atomic/detail/remote_objects.hpp>
+#include <wharf/atomic/detail/survey.hpp>
+#include <wharf/atomic/detail/words.hpp>
 #include <wharf/core/hash.hpp>
 
 namespace wharf::detail {
@@ -19,6 +23,8 @@ namespace wharf::detail {
 class heap_setup {
  public:
   static void run(heap_core& heap) {
+    add_handlers<&ask_for_survey, &read_array, &renew_here, &serve_many, &serve_one, &survey_branch,
+                 &take_back>();
     heap_setup setup(heap);
     const atomic_way wish = heap.options.way;
     const auto worked = [&](atomic_way way, const std::string& fault) {

@@ -37,7 +37,9 @@ class network_words {
   network_words(basic_port& port, std::size_t size)
       : port_(port),
         in_hardware_(support(port) == atomic_support::hardware),
-        window_(port.with_link([&](link& endpoint) { return endpoint.open_window(size); })) {}
+        window_(port.with_link([&](link& endpoint) { return endpoint.open_window(size); })) {
+    add_handlers<&answer, &pump>();
+  }
   network_words(const network_words&) = delete;
   network_words& operator=(const network_words&) = delete;
   ~network_words() {
@@ -60,8 +62,8 @@ class network_words {
     const bool was_idle = !std::exchange(pumping_, true);
     const bool nudges = needs_nudge(peer);
     lock.unlock();
-    if (nudges) (void)port_.call<&answer>(peer, card_of(peer).token), port_.flush();
-    if (was_idle) port_.post<&pump>(port_.rank(), listing_.token());
+    if (nudges) (void)port_.call<on_demand<&answer>{}>(peer, card_of(peer).token), port_.flush();
+    if (was_idle) port_.post<on_demand<&pump>{}>(port_.rank(), listing_.token());
     return result;
   }
 
@@ -87,7 +89,7 @@ class network_words {
 
   static void pump(std::uint64_t token) {
     if (const visit self(token); self && self->advance())
-      self->port_.post<&pump>(self->port_.rank(), token);
+      self->port_.post<on_demand<&pump>{}>(self->port_.rank(), token);
   }
 
   /// Returns whether there is more to do.
@@ -142,7 +144,8 @@ class network_words {
     for (const auto& [tag, each] : pending_) silent.insert(each.request.peer);
     for (const rank_id peer : silent)
       if (asked_.insert(peer).second)
-        await_answer(port_.call<&answer>(peer, card_of(peer).token), listing_.token(), peer);
+        await_answer(port_.call<on_demand<&answer>{}>(peer, card_of(peer).token), listing_.token(),
+                     peer);
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 

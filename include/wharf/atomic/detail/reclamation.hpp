@@ -62,7 +62,7 @@ inline void return_lot(heap_core& heap, std::span<const global_address> lot) {
                                     : heap.blocks->send_home(owner, blocks);
   }
   try {
-    heap.port.post<&take_back>(static_cast<rank_id>(owner), heap.tokens[owner], lot);
+    heap.port.post<on_demand<&take_back>{}>(static_cast<rank_id>(owner), heap.tokens[owner], lot);
   } catch (const peer_lost&) {  // NOLINT(bugprone-empty-catch): its objects went with it.
   }
 }
@@ -120,7 +120,8 @@ inline future<void> survey_by_calls(heap_core& heap, addresses objects, bool urg
     ++heap.retired.surveys;
     objects = std::exchange(heap.retired.fresh, {});
   }
-  return settle_later(heap.listing.token(), std::move(objects), heap.call<&ask_for_survey>(0));
+  return settle_later(heap.listing.token(), std::move(objects),
+                      heap.call<on_demand<&ask_for_survey>{}>(0));
 }
 
 inline addresses take_retired(heap_core& heap, slot_cache& cache) {

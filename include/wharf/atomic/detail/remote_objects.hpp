@@ -89,7 +89,7 @@ inline const_bytes array_bytes(const heap_core& heap, global_address address,
                                std::vector<std::byte>& copy) {
   if (std::byte* const block = heap.map.block(address)) return array_at(block);
   heap.require_may_wait();
-  return copy = heap.call<&read_array>(address.rank, address).get();
+  return copy = heap.call<on_demand<&read_array>{}>(address.rank, address).get();
 }
 
 inline global_address address_of_own(const heap_map& map, const void* object) {
@@ -117,7 +117,7 @@ inline global_address renew(const heap_core& heap, global_address address) {
   if (heap.map.maps(address.rank) || !heap.map.in_bounds(address, 0))
     return renewed(heap.map, address);
   heap.require_may_wait();
-  return heap.call<&renew_here>(address.rank, address).get();
+  return heap.call<on_demand<&renew_here>{}>(address.rank, address).get();
 }
 
 /// For a pointer that has been through a strategy with fewer bits of generation than it now needs.

@@ -32,7 +32,8 @@ inline future<std::uint64_t> survey_branch(std::uint64_t token, std::uint64_t ep
     oldest = guard_table::oldest(heap->map.control(heap->map.rank()), epoch);
     const std::uint64_t first = heap->map.rank() * fan_out + 1;
     for (std::uint64_t child = first; child < first + fan_out && child < heap->map.size(); ++child)
-      branches.push_back(heap->call<&survey_branch>(static_cast<std::uint32_t>(child), epoch));
+      branches.push_back(
+          heap->call<on_demand<&survey_branch>{}>(static_cast<std::uint32_t>(child), epoch));
   }
   for (future<std::uint64_t>& branch : branches) oldest = std::min(oldest, co_await branch);
   co_return oldest;

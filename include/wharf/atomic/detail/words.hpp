@@ -87,7 +87,7 @@ inline future<word_value> start(heap_core& heap, const word_op& work) {
                 work.operand.low, work.expected.low)
         .then([](std::uint64_t before) { return word_value{before}; });
   ++heap.operations_sent;
-  return heap.call<&serve_one>(work.holder.rank, work);
+  return heap.call<on_demand<&serve_one>{}>(work.holder.rank, work);
 }
 
 [[gnu::noinline]] inline word_value perform(heap_core& heap, const word_op& work) {

@@ -75,7 +75,8 @@ class engine final : public progress_source {
   void wait();
   void rest();
   void wake() { bell_.ring(); }
-  void wait_for(const future_core& state, port_clock::time_point deadline) override;
+  /// Unless it is inline here too, g++ makes the vtable, and most of the port, in every file.
+  inline void wait_for(const future_core& state, port_clock::time_point deadline) override;
   /// Makes progress until `done()`, which is asked without the lock, or until the deadline.
   template <class Done>
   bool wait_until(Done done, port_clock::time_point deadline = never, wait_manner how = {});

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -42,11 +43,15 @@ struct handler_entry {
   }
 };
 
-/// Filled before main() starts, and only read afterwards.
-inline std::unordered_map<std::uint64_t, handler_entry>& handler_table() {
-  static std::unordered_map<std::uint64_t, handler_entry> table;
-  return table;
-}
+struct handler_table {
+  static handler_table& of_process() {
+    static handler_table table;
+    return table;
+  }
+
+  std::mutex mutex;
+  std::unordered_map<std::uint64_t, handler_entry> entries;
+};
 
 inline std::uint64_t handler_id(std::string_view name) {
   const std::uint64_t hash = stable_hash(name);
@@ -55,7 +60,9 @@ inline std::uint64_t handler_id(std::string_view name) {
 
 inline std::uint64_t add_handler(const handler_entry& entry) {
   const std::uint64_t id = handler_id(entry.name);
-  const auto [place, added] = handler_table().emplace(id, entry);
+  handler_table& table = handler_table::of_process();
+  const std::scoped_lock lock(table.mutex);
+  const auto [place, added] = table.entries.try_emplace(id, entry);
   if (!added && place->second.invoke != entry.invoke) place->second.ambiguous = true;
   return id;
 }
@@ -88,8 +95,10 @@ class handler_finder {
 
  private:
   [[gnu::noinline]] target look_up(std::uint64_t id) const {
-    const auto found = handler_table().find(id);
-    if (found == handler_table().end())
+    handler_table& table = handler_table::of_process();
+    const std::scoped_lock lock(table.mutex);
+    const auto found = table.entries.find(id);
+    if (found == table.entries.end())
       throw malformed_parcel(fmt::format("a parcel names the unknown handler {:#x}", id));
     const handler_entry& entry = found->second;
     if (entry.ambiguous) fail("two handlers share the name {}", entry.readable_name());

@@ -161,17 +161,37 @@ struct handler {
 
   /// Writes each argument as the type of its parameter.
   template <class... Params, class... Args>
-  [[gnu::always_inline]] static void send(engine& port, rank_id target, future_core* waiting,
-                                          const std::tuple<Params...>*, const Args&... args) {
+  [[gnu::always_inline]] static void send(engine& port, rank_id target, std::uint64_t its_id,
+                                          future_core* waiting, const std::tuple<Params...>*,
+                                          const Args&... args) {
     static_assert(sizeof...(Params) == sizeof...(Args),
                   "the handler takes another number of arguments");
     send_values<typename sent<Params, Args>::type...>(
-        port, target, {waiting ? parcel_kind::call : parcel_kind::post, id}, waiting, args...);
+        port, target, {waiting ? parcel_kind::call : parcel_kind::post, its_id}, waiting, args...);
+  }
+
+  static std::uint64_t add() {
+    return add_handler({&invoke, std::is_void_v<object> ? nullptr : &type_key<object>, name()});
   }
 
   static constexpr const typename base::arguments* parameters = nullptr;
-  static inline const std::uint64_t id =
-      add_handler({&invoke, std::is_void_v<object> ? nullptr : &type_key<object>, name()});
+  static inline const std::uint64_t id = add();
 };
+
+/// Stands for `Function` where it is sent. A handler is otherwise added before main(), so every
+/// file that includes an inline sender compiles it, and most of the port with it. One that is sent
+/// this way must have been through `add_handlers` in the receiving process.
+template <auto Function>
+struct on_demand {};
+
+template <auto Function, on_demand<Function> Tag>
+struct handler<Tag> : handler<Function> {
+  static inline const std::uint64_t id = handler_id(handler<Function>::name());
+};
+
+template <auto... Functions>
+void add_handlers() {
+  (handler<Functions>::add(), ...);
+}
 
 }  // namespace wharf::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include <ifaddrs.h>
@@ -14,11 +15,10 @@ namespace wharf::detail {
 inline std::string listening_address(const rendezvous& job, const std::string& interface) {
   if (interface.empty() && !job.spans_hosts()) return "127.0.0.1";
   if (interface.empty() && !job.address().empty()) return job.address();
-  ifaddrs* list = nullptr;
-  if (getifaddrs(&list) != 0) fail_errno("cannot list the network interfaces");
-  const unique_handle<ifaddrs, freeifaddrs> owner(list);
+  unique_handle<ifaddrs, freeifaddrs> list;
+  if (getifaddrs(std::out_ptr(list)) != 0) fail_errno("cannot list the network interfaces");
   for (const int family : {AF_INET, AF_INET6}) {
-    for (const ifaddrs* each = list; each; each = each->ifa_next) {
+    for (const ifaddrs* each = list.get(); each; each = each->ifa_next) {
       if (!each->ifa_addr || each->ifa_addr->sa_family != family) continue;
       const auto address = socket_address::from(
           each->ifa_addr, family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string>
 
 #include <netdb.h>
@@ -38,12 +39,12 @@ struct socket_address {
     addrinfo hints{};
     hints.ai_socktype = SOCK_STREAM;
     hints.ai_flags = AI_NUMERICSERV;
-    addrinfo* list = nullptr;
-    if (const int code = getaddrinfo(host.c_str(), port.c_str(), &hints, &list); code != 0)
+    unique_handle<addrinfo, freeaddrinfo> list;
+    if (const int code = getaddrinfo(host.c_str(), port.c_str(), &hints, std::out_ptr(list));
+        code != 0)
       fail("cannot find the host \"{}\": {}", host, gai_strerror(code));
-    const unique_handle<addrinfo, freeaddrinfo> owner(list);
-    const addrinfo* best = list;  // IPv4 first, so that hosts that have both agree.
-    for (const addrinfo* each = list; each && best->ai_family != AF_INET; each = each->ai_next)
+    const addrinfo* best = list.get();  // IPv4 first, so that hosts that have both agree.
+    for (const addrinfo* each = best; each && best->ai_family != AF_INET; each = each->ai_next)
       if (each->ai_family == AF_INET) best = each;
     return from(best->ai_addr, best->ai_addrlen);
   }

@@ -18,7 +18,7 @@ namespace detail {
 /// Each rank's units under `size_balanced`, in list order.
 inline std::vector<std::vector<unit_id>> balanced_shares(work_list units, rank_id ranks) {
   std::vector<unit_id> largest_first(units.size());
-  std::iota(largest_first.begin(), largest_first.end(), unit_id{0});
+  std::ranges::iota(largest_first, unit_id{0});
   std::ranges::sort(largest_first, [&](unit_id a, unit_id b) {
     return std::pair(units[b].bytes, a) < std::pair(units[a].bytes, b);
   });

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -25,27 +26,20 @@ struct stealing_options {
 
 namespace detail {
 
-/// Places in the list of all shares, back to back.
-struct unit_range {
-  std::size_t first = 0;
-  std::size_t end = 0;
-
-  std::size_t size() const { return end - first; }
-};
-
-/// Fills `order` with all shares, and returns that of `port`'s rank.
-inline unit_range first_deal(work_list units, const basic_port& port, bool in_blocks,
-                             std::vector<unit_id>& order) {
+/// Fills `order` with all shares, back to back, and returns where that of `port`'s rank starts and
+/// ends.
+inline std::pair<std::size_t, std::size_t> first_deal(work_list units, const basic_port& port,
+                                                      bool in_blocks, std::vector<unit_id>& order) {
   const auto rank = static_cast<std::size_t>(port.rank());
   const auto ranks = static_cast<std::size_t>(port.size());
   order.clear();
   if (in_blocks) {
     order.resize(units.size());
-    std::iota(order.begin(), order.end(), unit_id{0});
+    std::ranges::iota(order, unit_id{0});
     return {units.size() * rank / ranks, units.size() * (rank + 1) / ranks};
   }
   const auto shares = balanced_shares(units, port.size());
-  unit_range mine;
+  std::pair<std::size_t, std::size_t> mine;
   for (std::size_t each = 0; each < ranks; ++each) {
     if (each == rank) mine = {order.size(), order.size() + shares[each].size()};
     order.insert(order.end(), shares[each].begin(), shares[each].end());
@@ -61,7 +55,13 @@ inline unit_range first_deal(work_list units, const basic_port& port, bool in_bl
 /// Destroy it before its port, and after a barrier, such as the end of a repack.
 template <AtomicStrategy Strategy = descriptor_table>
 class work_stealing {
-  using range = detail::unit_range;
+  /// Places in `order_`. As a member, it has no handlers compiled until the class is used.
+  struct range {
+    std::size_t first = 0;
+    std::size_t end = 0;
+
+    std::size_t size() const { return end - first; }
+  };
   using variable = global_atomic_object<range, Strategy>;
 
  public:
@@ -69,7 +69,7 @@ class work_stealing {
   explicit work_stealing(const stealing_options& options) : options_(options) {}
 
   void start(work_list units, basic_port& port) {
-    own_ = detail::first_deal(units, port, options_.in_blocks, order_);
+    std::tie(own_.first, own_.end) = detail::first_deal(units, port, options_.in_blocks, order_);
     stolen_ = 0;
     if (port.size() == 1) return heap_.reset();
     // Nothing is freed, so no pointer can come round again. A take makes one range, a theft two,

@@ -19,8 +19,8 @@ inline size_estimate index_size(const dataset& d, const storage& target, std::ui
     const std::uint64_t nodes = chunks <= 64 ? 1 : 2 + chunks / 48;
     return {nodes, nodes * (24 + 64 * std::uint64_t{8} + 65 * (16 + 8 * rank))};
   }
-  const std::uint64_t size_width =
-      low > H5F_LIBVER_V110 ? 8 : (std::bit_width(target.chunk_bytes()) + 15U) / 8;
+  const auto size_width = static_cast<std::uint64_t>(
+      low > H5F_LIBVER_V110 ? 8 : (std::bit_width(target.chunk_bytes()) + 15) / 8);
   const std::uint64_t entry = target.filters.empty() ? 8 : 12 + size_width;
   const auto unlimited = std::ranges::count(d.space.limit, H5S_UNLIMITED);
   if (unlimited > 1) {  // A B-tree whose nodes are two thirds full at worst.

@@ -34,7 +34,7 @@ struct request {
 inline void check_layout(const layout& wanted) {
   const auto* const chunks = std::get_if<chunked>(&wanted);
   if (chunks != nullptr && (chunks->shape.empty() || chunks->shape.size() > H5S_MAX_RANK ||
-                            std::ranges::find(chunks->shape, 0U) != chunks->shape.end()))
+                            std::ranges::contains(chunks->shape, 0U)))
     fail("a chunk has 1 to {} axes, each of length 1 or more", H5S_MAX_RANK);
 }
 

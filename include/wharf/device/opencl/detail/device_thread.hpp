@@ -41,7 +41,7 @@ class device_thread {
 
   void launch() {
     std::uint32_t lane = 0;
-    while (std::ranges::count(in_flight_, lane, &batch::lane) > 0) ++lane;
+    while (std::ranges::contains(in_flight_, lane, &batch::lane)) ++lane;
     const timing quality = in_flight_.empty() ? timing::clean : timing::overlapped;
     for (batch& other : in_flight_) other.quality = std::max(other.quality, quality);
     const queue_pair& queues = device_.queues[lane];

@@ -81,7 +81,7 @@ class program_builder {
  private:
   cl::Program load_or_compile(const std::string& source, const std::string& options) {
     // The key cannot see a change to an included file.
-    if (!cache_.enabled() || (source + options).find("include") != std::string::npos)
+    if (!cache_.enabled() || (source + options).contains("include"))
       return compile(source, options);
     const std::string key =
         fmt::format("{}\n{}\n{}\n{}", device_.name, device_.driver, options, source);

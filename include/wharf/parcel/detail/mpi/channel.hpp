@@ -26,7 +26,7 @@ class mpi_channel {
       check_mpi(MPI_Comm_dup(job.communicator, comm), "duplicate the communicator");
       check_mpi(MPI_Comm_set_errhandler(*comm, MPI_ERRORS_RETURN), "set the error handler");
     }
-    std::iota(posted_.begin(), posted_.end(), 0);
+    std::ranges::iota(posted_, 0);
     for (const int slot : posted_) {
       check_mpi(MPI_Recv_init(buffer(slot), longest_message, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG,
                               messages_, &receive(slot)),
