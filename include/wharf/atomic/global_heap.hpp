@@ -137,12 +137,12 @@ class global_heap {
 
   /// Copies an object, or one member. It is not atomic with respect to `write`.
   template <class T, std::same_as<async_t>... Async>
-  auto read(global_ptr<T> object, Async... how) const {
+  [[gnu::always_inline]] auto read(global_ptr<T> object, Async... how) const {
     return read_field<T>({object.address()}, how...);
   }
 
   template <class T, class Member, std::same_as<async_t>... Async>
-  auto read(global_ptr<T> object, Member T::* member, Async... how) const {
+  [[gnu::always_inline]] auto read(global_ptr<T> object, Member T::* member, Async... how) const {
     return read_field<std::remove_const_t<Member>>({object.address(), detail::offset_of(member)},
                                                    how...);
   }
