@@ -7,7 +7,7 @@ wharf_add_test(test-repack
           model_test.cpp references_test.cpp requests_test.cpp format_test.cpp plugins_test.cpp
           companions_test.cpp faults_test.cpp property_test.cpp
   LINK test_harness)
-set_tests_properties(test-repack PROPERTIES COST 100)  # The longest starts first.
+set_tests_properties(test-repack PROPERTIES COST 100 TIMEOUT 480)  # The longest, so it starts first.
 if(TARGET wharf::opencl)
   wharf_add_test(test-repack-devices SOURCES devices_test.cpp LINK test_harness wharf::opencl)
   set_source_files_properties(devices_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
